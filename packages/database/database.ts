@@ -1,0 +1,70 @@
+import { type Json, parseJson, storableText, writeJson } from '../values/json.ts';
+import { translateError } from './errors.ts';
+
+export type Row = Record<string, string | null>;
+
+/** What `pg` and PGlite both offer. Parameters go in as text and values come back as text. */
+export interface Driver {
+  /** False when a statement that overruns cannot be cancelled, only killed with its whole transaction. */
+  readonly cancelsStatements: boolean;
+  query(sql: string, parameters?: (string | null)[]): Promise<Row[]>;
+  close(): Promise<void>;
+}
+
+/** One connection with the rights to migrate. */
+export interface AdminConnection extends Omit<Driver, 'cancelsStatements'> {
+  /** Runs several statements, without parameters. */
+  script(sql: string): Promise<void>;
+}
+
+export type Arguments = Record<string, unknown>;
+
+/** Calls routines of the schema `p8_core`. Each call is one statement and one transaction. */
+export interface Routines {
+  /** `call('get_run', { runId })` runs `p8_core.get_run(_run_id => $1)`. Objects and arrays travel as JSON. */
+  call<Result = Json>(routine: string, args?: Arguments): Promise<Result>;
+}
+
+export class Database implements Routines {
+  readonly driver: Driver;
+
+  constructor(driver: Driver) {
+    this.driver = driver;
+  }
+
+  call<Result = Json>(routine: string, args: Arguments = {}): Promise<Result> {
+    return this.#run(routine, args);
+  }
+
+  /** The same routines, run as this user and under their row-level security. */
+  as(userId: string): Routines {
+    return { call: (routine, args = {}) => this.#run(routine, args, userId) };
+  }
+
+  close(): Promise<void> {
+    return this.driver.close();
+  }
+
+  async #run<Result>(routine: string, args: Arguments, userId?: string): Promise<Result> {
+    const given = Object.entries(args).filter(([, value]) => value !== undefined);
+    const parameters = given.map(([, value]) => encode(value));
+    const list = given.map(([name], index) => `${parameterName(name)} => $${index + 1}`).join(', ');
+    // The seal is local to the transaction, so it ends with this statement.
+    const from = userId ? ` from p8_core.act_as($${parameters.push(userId)})` : '';
+    try {
+      const [row] = await this.driver.query(`select to_json(p8_core.${routine}(${list})) as value${from}`, parameters);
+      return parseJson(row?.value ?? 'null') as Result;
+    } catch (error) {
+      throw translateError(error);
+    }
+  }
+}
+
+function parameterName(name: string): string {
+  return `_${name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}`;
+}
+
+function encode(value: unknown): string | null {
+  if (value === null) return null;
+  return typeof value === 'string' ? storableText(value) : writeJson(value);
+}

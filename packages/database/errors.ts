@@ -1,0 +1,40 @@
+import { Refusal, type RefusalKind } from '../values/errors.ts';
+import { logError } from '../values/log.ts';
+
+/** Routines raise `P8` and an HTTP status, with a message that is meant for the caller. */
+const KINDS: Record<string, RefusalKind> = {
+  P8400: 'invalid',
+  P8401: 'unauthenticated',
+  P8403: 'forbidden',
+  P8404: 'not_found',
+  P8409: 'conflict',
+  P8413: 'too_large',
+  '42501': 'forbidden',
+  '57014': 'timeout',
+};
+
+/** Lost connections, a server that is full or restarting, deadlocks and lock timeouts. */
+const PASSING = /^(08|53|57P|40|55P03|E[A-Z_]+$)/;
+
+/** The embedded database was restarted under a statement that overran. Its transaction is gone. */
+export class StatementKilled extends Refusal {
+  constructor(seconds: number) {
+    super('timeout', `the statement ran longer than the limit of ${seconds} s`);
+  }
+}
+
+export function sqlState(error: unknown): string | undefined {
+  return (error as { code?: string }).code;
+}
+
+export function translateError(error: unknown): unknown {
+  if (error instanceof Refusal || !(error instanceof Error)) return error;
+  const state = sqlState(error);
+  // `pg` gives no code when the connection drops under a query.
+  if (state === undefined || PASSING.test(state)) {
+    logError('database unavailable', error);
+    return new Refusal('unavailable', 'the database is busy or away; try again');
+  }
+  const kind = KINDS[state] ?? (state.startsWith('22') ? 'invalid' : undefined);
+  return kind ? new Refusal(kind, error.message) : error;
+}

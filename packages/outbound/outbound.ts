@@ -1,0 +1,36 @@
+/** A secret, and the one origin that may receive it. */
+export interface Credential {
+  /** A `credential_ref`: NAME for the deployment's, or `tenant:NAME`. */
+  ref: string;
+  /** By default the value travels as `Authorization: Bearer VALUE`. */
+  placement?: { header: string; prefix?: string } | { query: string };
+}
+
+export interface OutboundRequest {
+  url: URL;
+  method: string;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** Sent to the origin of `url`, and not across a redirect. */
+  credential?: Credential;
+  /** Reading stops here, with a final `Failure` that names the limit. */
+  maxBytes: number;
+  signal: AbortSignal;
+}
+
+export interface OutboundReply {
+  status: number;
+  headers: Record<string, string>;
+  /** With the credential taken out, should the server have echoed it. */
+  text: string;
+}
+
+/** Every call that leaves the product, on behalf of one tenant. Private addresses are refused. */
+export interface Outbound {
+  /** Resolves with any status. Network errors become a retryable `Failure`. */
+  send(request: OutboundRequest): Promise<OutboundReply>;
+  /** For SDKs. It dials through the same guard, and follows no redirect. */
+  fetch: typeof globalThis.fetch;
+  /** The secret for an SDK that sends it itself. A final `Failure` when it is not set, or not for this origin. */
+  secret(ref: string, origin: string): Promise<string>;
+}

@@ -1,0 +1,122 @@
+import { isSafeNumber, LosslessNumber } from 'lossless-json';
+import { Refusal } from './errors.ts';
+import { LIMITS } from './limits.ts';
+
+/** A number that a double cannot hold, such as the id 9007199254740993, kept as its digits. */
+export class ExactNumber extends LosslessNumber {
+  /** Stops JSON.stringify, which has no way to write raw digits on Node 20. Use `writeJson`. */
+  toJSON(): never {
+    throw new NeedsExactWriter(`${this.value} has to be written with writeJson`);
+  }
+}
+class NeedsExactWriter extends TypeError {}
+
+export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+export function numberFrom(digits: string): number | ExactNumber {
+  return isSafeNumber(digits) ? Number(digits) : new ExactNumber(digits);
+}
+
+const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?\d{3})/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** JSON.parse, but every digit survives. */
+export function parseJson(text: string): Json {
+  const value: Json = JSON.parse(text);
+  if (!MAY_HOLD_LONG_NUMBER.test(text)) return value;
+  let exact = false;
+  // A second parse, with each long number as a string, finds where they stand.
+  const digits: Json = JSON.parse(
+    text.replace(STRING_OR_NUMBER, (token) => {
+      if (token.startsWith('"') || isSafeNumber(token)) return token;
+      exact = true;
+      return `"${token}"`;
+    }),
+  );
+  return exact ? withExactNumbers(value, digits) : value;
+}
+
+function withExactNumbers(rounded: Json, digits: Json): Json {
+  if (typeof rounded === 'number') return typeof digits === 'string' ? new ExactNumber(digits) : rounded;
+  if (typeof rounded !== 'object' || rounded === null) return rounded;
+  const [target, source] = [rounded as JsonObject, digits as JsonObject];
+  for (const key of Object.keys(target)) target[key] = withExactNumbers(target[key] as Json, source[key] as Json);
+  return rounded;
+}
+
+/** Parses JSON from outside, within the nesting limit. `what` names it in the refusal, as in "the body". */
+export function readJson(text: string, what: string): Json {
+  checkNesting(text, what);
+  try {
+    return parseJson(text);
+  } catch (error) {
+    const { message } = error as SyntaxError;
+    const position = /at position (\d+)/.exec(message)?.[1];
+    const line = position ? text.slice(0, Number(position)).split('\n').length : undefined;
+    throw Refusal.of([{ line, message: `${what} is not valid JSON (${message})` }]);
+  }
+}
+
+function checkNesting(text: string, what: string): void {
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (inString) {
+      if (character === '\\') at++;
+      else if (character === '"') inString = false;
+    } else if (character === '"') inString = true;
+    else if (character === ']' || character === '}') depth--;
+    else if ((character === '[' || character === '{') && ++depth > LIMITS.nesting) {
+      throw new Refusal('invalid', `${what} is nested deeper than the limit of ${LIMITS.nesting} levels`);
+    }
+  }
+}
+
+const UNSTORABLE_ESCAPE = /\\\\|\\u(?:0000|d[89a-f][0-9a-f]{2})/g;
+
+/** JSON that Postgres can store: every digit is kept, and U+0000 and lone surrogates become U+FFFD, in keys too. */
+export function writeJson(value: unknown, indent?: number): string {
+  const text = stringifyExactly(value, indent) ?? 'null';
+  return text.includes('\\u')
+    ? text.replace(UNSTORABLE_ESCAPE, (found) => (found === '\\\\' ? found : '\uFFFD'))
+    : text;
+}
+
+function stringifyExactly(value: unknown, indent?: number): string | undefined {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch (error) {
+    if (!(error instanceof NeedsExactWriter)) throw error;
+  }
+  const mark = crypto.randomUUID();
+  return JSON.stringify(
+    mapExactNumbers(value, (exact) => mark + exact.value),
+    undefined,
+    indent,
+  ).replace(new RegExp(`"${mark}([^"]+)"`, 'g'), '$1');
+}
+
+/** The same repair as `writeJson`, for text that is stored as it is. */
+export function storableText(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\uFFFD');
+}
+
+/** A copy with plain numbers only, for code that cannot take an `ExactNumber`, such as a validator. */
+export function approximate(value: unknown): unknown {
+  return mapExactNumbers(value, (exact) => Number(exact.value));
+}
+
+function mapExactNumbers(value: unknown, replace: (exact: ExactNumber) => unknown): unknown {
+  if (value instanceof ExactNumber) return replace(value);
+  if (Array.isArray(value)) return value.map((member) => mapExactNumbers(member, replace));
+  if (!isJsonObject(value) || value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapExactNumbers(member, replace)]));
+}

@@ -1,0 +1,17 @@
+const MB = 1024 * 1024;
+
+/** Every size that is refused past a point. docs/limits.md states them for users. */
+export const LIMITS = {
+  /** Under Lambda's 6 MB. */
+  requestBytes: 5 * MB,
+  nesting: 64,
+  workflowSteps: 1000,
+  resultBytes: MB,
+  matrixChildren: 100_000,
+  /** An outbound call has to fit in one Lambda invocation, with time left to record it. */
+  callSeconds: 600,
+} as const;
+
+export function megabytes(bytes: number): string {
+  return `${bytes / MB} MB`;
+}
