@@ -1,9 +1,12 @@
-/** A secret, and the one origin that may receive it. */
+/** Where a secret goes in a request. */
+export type Placement = { header: string; prefix?: string; base64?: boolean } | { query: string };
+
+/** A secret, by name. */
 export interface Credential {
   /** A `credential_ref`: NAME for the deployment's, or `tenant:NAME`. */
   ref: string;
   /** By default the value travels as `Authorization: Bearer VALUE`. */
-  placement?: { header: string; prefix?: string } | { query: string };
+  placement?: Placement;
 }
 
 export interface OutboundRequest {
@@ -11,7 +14,7 @@ export interface OutboundRequest {
   method: string;
   headers?: Record<string, string>;
   body?: string | Uint8Array;
-  /** Sent to the origin of `url`, and not across a redirect. */
+  /** Sent to the origin of `url`, and never to another that it redirects to. */
   credential?: Credential;
   /** Reading stops here, with a final `Failure` that names the limit. */
   maxBytes: number;
