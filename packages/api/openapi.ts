@@ -1,0 +1,42 @@
+import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
+import { z } from 'zod';
+import type { Route } from './route.ts';
+import { Problem } from './schemas.ts';
+
+export function describeRoutes(routes: Route[]): object {
+  const document = new OpenAPIHono();
+  document.openAPIRegistry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' });
+  for (const route of routes) document.openAPIRegistry.registerPath(describeRoute(route));
+  return document.getOpenAPI31Document({
+    openapi: '3.1.0',
+    info: { title: 'Percolate Serverless', version: '1' },
+    security: [{ key: [] }],
+  });
+}
+
+function describeRoute(route: Route): RouteConfig {
+  const { method, path, summary, query, headers, reply = z.unknown(), status = 200 } = route;
+  const placeholders = [...path.matchAll(/{(\w+)}/g)].map(([, name]) => [name, z.string()]);
+  const params = z.object({ ...Object.fromEntries(placeholders), ...route.params?.shape });
+  return {
+    method,
+    path,
+    summary,
+    request: { params, query, headers, body: describeBody(route) },
+    responses: {
+      [status]: {
+        description: summary,
+        content: status === 204 ? undefined : { 'application/json': { schema: reply } },
+      },
+      default: {
+        description: 'A problem document (RFC 9457)',
+        content: { 'application/problem+json': { schema: Problem.meta({ id: 'Problem' }) } },
+      },
+    },
+  };
+}
+
+function describeBody({ body, accepts }: Route): NonNullable<RouteConfig['request']>['body'] {
+  if (body) return { content: { 'application/json': { schema: body } } };
+  return accepts && { content: Object.fromEntries(accepts.map((type) => [type, { schema: {} }])) };
+}

@@ -1,0 +1,39 @@
+import { STATUS_CODES } from 'node:http';
+import { type Issue, Refusal, type RefusalKind } from '../values/errors.ts';
+import { writeJson } from '../values/json.ts';
+import { logError } from '../values/log.ts';
+
+const STATUSES: Record<RefusalKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  unavailable: 503,
+  timeout: 504,
+};
+
+const PROBLEM_HEADERS: Record<number, Record<string, string>> = {
+  401: { 'www-authenticate': 'Bearer' },
+  503: { 'retry-after': '1' },
+};
+
+export function json(value: unknown, status = 200, headers: Record<string, string> = {}): Response {
+  return new Response(writeJson(value), { status, headers: { 'content-type': 'application/json', ...headers } });
+}
+
+/** An RFC 9457 document. Only a refusal's message is for the caller: any other error goes to the log, under a reference. */
+export function problemFor(error: unknown): Response {
+  if (error instanceof Refusal) return problem(STATUSES[error.kind], error.message, error.issues);
+  const reference = crypto.randomUUID();
+  logError('request failed', error, { reference });
+  return problem(500, `the server failed; its log has the cause under the reference ${reference}`, []);
+}
+
+function problem(status: number, detail: string, issues: Issue[]): Response {
+  return json({ type: 'about:blank', title: STATUS_CODES[status], status, detail, issues }, status, {
+    'content-type': 'application/problem+json',
+    ...PROBLEM_HEADERS[status],
+  });
+}

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { writeJson } from '../../values/json.ts';
+import { check } from '../input.ts';
+import { json } from '../replies.ts';
+import { type Route, route } from '../route.ts';
+import { AnyObject, ById, Paging, pageOf, Wait } from '../schemas.ts';
+
+const RunStatus = z.enum(['running', 'waiting', 'succeeded', 'failed', 'cancelled']);
+
+const RunSummary = z.looseObject({ id: z.guid(), workflow: z.string(), version: z.int(), status: RunStatus });
+
+const Step = z.looseObject({
+  id: z.string(),
+  status: z.enum([...RunStatus.options, 'pending', 'skipped']),
+  attempts: z.int(),
+  result: z.unknown(),
+  error: z.string().nullable(),
+});
+
+const Run = RunSummary.extend({
+  output: z.unknown(),
+  error: z.string().nullable(),
+  compensation: z.enum(['none', 'running', 'done', 'failed']),
+  steps: z.array(Step),
+}).meta({ id: 'Run' });
+
+export type Run = z.infer<typeof Run>;
+export type RunSummary = z.infer<typeof RunSummary>;
+
+const StartHeaders = z.object({
+  'Idempotency-Key': z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe('A repeat gets the run that the first one started.'),
+});
+
+/** A route that moves a run and replies with it. */
+function changeRoute(action: string, summary: string): Route {
+  return route({
+    method: 'post',
+    path: `/v1/runs/{id}/${action}`,
+    summary,
+    params: ById,
+    query: Wait,
+    reply: Run,
+    async handle({ params, query, caller, engine }) {
+      const runId = (params as z.infer<typeof ById>).id;
+      await engine.change(caller.id, `${action}_run`, { runId });
+      return engine.wait(caller.id, runId, query.wait);
+    },
+  });
+}
+
+export const runRoutes = [
+  route({
+    method: 'post',
+    path: '/v1/workflows/{name}/runs',
+    summary: 'Start a run',
+    query: Wait,
+    headers: StartHeaders,
+    body: z.strictObject({ input: AnyObject.optional() }),
+    reply: Run,
+    status: 201,
+    async handle({ params: { name }, query, body: { input = {} }, caller, engine, request }) {
+      const headers = check(StartHeaders, { 'Idempotency-Key': request.headers.get('idempotency-key') ?? undefined });
+      const idempotencyKey = headers['Idempotency-Key'];
+      const { id, created } = await engine.start(caller.id, { kind: 'workflow', name, input, idempotencyKey });
+      return json(await engine.wait(caller.id, id, query.wait), created ? 201 : 200);
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/v1/runs',
+    summary: 'List runs, newest first',
+    query: Paging.extend({ workflow: z.string().optional(), status: RunStatus.optional() }),
+    reply: pageOf(RunSummary),
+    handle: ({ query, database }) => database.call('list_runs', query),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/runs/{id}',
+    summary: 'Read a run and its steps',
+    params: ById,
+    query: Wait,
+    reply: Run,
+    handle: ({ params, query, caller, engine }) => engine.wait(caller.id, params.id, query.wait),
+  }),
+  changeRoute('cancel', 'Cancel a run'),
+  changeRoute('retry', 'Go on from the step that failed'),
+  route({
+    method: 'post',
+    path: '/v1/runs/{id}/signals/{step}',
+    summary: 'Send a signal step its value',
+    params: ById,
+    query: z.strictObject({
+      index: z.coerce.number().int().min(0).optional().describe('The item, in a matrix of signals.'),
+    }),
+    body: z.unknown(),
+    reply: z.object({ run: z.guid(), step: z.string() }),
+    async handle({ params: { id, step }, query, body, caller, engine }) {
+      await engine.change(caller.id, 'signal_run', { runId: id, step, value: writeJson(body), index: query.index });
+      return { run: id, step };
+    },
+  }),
+];
