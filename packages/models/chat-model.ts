@@ -1,0 +1,47 @@
+import type { CompiledModel, ModelApi } from '../definitions/compiled.ts';
+import { Failure } from '../values/errors.ts';
+import { LIMITS, megabytes } from '../values/limits.ts';
+import type { ChatApi, ChatModel, Delta, Message } from './chat.ts';
+import { type ModelContext, withConnection } from './connection.ts';
+
+/** Each file, and so its SDK, is loaded on first use. */
+const APIS: Partial<Record<ModelApi, () => Promise<{ chat: ChatApi }>>> = {
+  'openai-chat': () => import('./openai-chat.ts'),
+  'openai-responses': () => import('./openai-responses.ts'),
+  anthropic: () => import('./anthropic.ts'),
+};
+
+export function chatModel(model: CompiledModel, context: ModelContext): ChatModel {
+  const load = APIS[model.api];
+  if (!load) throw new Failure(`model ${model.name} is an embedding model, and cannot chat`);
+  const author = `${model.api}:${model.model}`;
+  const withoutForeignParts = (message: Message): Message =>
+    message.role === 'assistant' && message.model !== author ? { ...message, opaque: undefined } : message;
+
+  return async (request, emit) => {
+    const { chat } = await load();
+    const messages = request.messages.filter(saysSomething).map(withoutForeignParts);
+    return withConnection(model, context, async (connection) => {
+      const reply = await chat(model, { ...request, messages }, connection, withinLimit(emit));
+      if (!reply) throw new Failure('the stream ended before the reply did', { retryable: true });
+      return { role: 'assistant', ...reply, model: author };
+    });
+  };
+}
+
+/** A model may reply with nothing, and its API then refuses that same reply as history. */
+function saysSomething(message: Message): boolean {
+  return message.role !== 'assistant' || message.text.trim() !== '' || message.calls.length > 0;
+}
+
+function withinLimit(emit: (delta: Delta) => void): (delta: Delta) => void {
+  let bytes = 0;
+  return (delta) => {
+    const text = delta.type === 'call' ? delta.call_id : delta.text;
+    bytes += Buffer.byteLength(text);
+    if (bytes > LIMITS.resultBytes) {
+      throw new Failure(`the reply is larger than the limit of ${megabytes(LIMITS.resultBytes)}`);
+    }
+    if (text) emit(delta);
+  };
+}
