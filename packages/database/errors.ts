@@ -18,8 +18,8 @@ const PASSING = /^(08|53|57P|40|55P03|E[A-Z_]+$)/;
 
 /** The embedded database was restarted under a statement that overran. Its transaction is gone. */
 export class StatementKilled extends Refusal {
-  constructor(seconds: number) {
-    super('timeout', `the statement ran longer than the limit of ${seconds} s`);
+  constructor(what: string) {
+    super('timeout', `the statement ${what}`);
   }
 }
 

@@ -1,0 +1,48 @@
+-- These bodies are parsed when they are created, so they work for roles that cannot name p8_core.
+
+create or replace function p8.user_id() returns uuid
+language sql stable parallel restricted
+return (p8_core.caller()).user_id;
+
+create or replace function p8.tenant_id() returns uuid
+language sql stable parallel restricted
+return (p8_core.caller()).tenant_id;
+
+create or replace function p8.can(permission text) returns boolean
+language sql stable parallel restricted
+return coalesce(permission = any ((p8_core.caller()).permissions), false);
+
+-- The caller's tenant, or null without the permission.
+create or replace function p8_core.tenant_if(_permission text) returns uuid
+language plpgsql stable security definer parallel restricted as $$
+declare
+  caller p8_core.identity := p8_core.caller();
+begin
+  return case when _permission = any (caller.permissions) then caller.tenant_id end;
+end $$;
+
+-- Whether a definition with these `roles` is open to the caller.
+create or replace function p8_core.may_use(_roles text[]) returns boolean
+language plpgsql stable security definer parallel restricted as $$
+declare
+  caller p8_core.identity := p8_core.caller();
+begin
+  return caller.user_id is not null
+    and (_roles is null or _roles && caller.roles or 'definitions.write' = any (caller.permissions));
+end $$;
+
+create or replace function p8_core.require(_permission text) returns p8_core.identity
+language plpgsql stable security definer as $$
+declare
+  caller p8_core.identity := p8_core.caller();
+begin
+  if caller.user_id is null then
+    perform p8_core.refuse(401, 'nobody is signed in; tie this database login to a user with p8.link_login');
+  elsif _permission <> all (caller.permissions) then
+    perform p8_core.refuse(403, format('this needs the permission %s, which your roles do not give', _permission));
+  end if;
+  return caller;
+end $$;
+
+grant execute on function p8.user_id, p8.tenant_id, p8.can, p8_core.tenant_if, p8_core.may_use, p8_core.require
+  to p8_caller;

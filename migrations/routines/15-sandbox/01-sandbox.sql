@@ -1,0 +1,52 @@
+-- SQL from authors, users and models runs only in these two functions. They belong to p8_step, which has a caller's
+-- rights and no others, and Postgres refuses to change role or session_authorization inside a definer function.
+grant usage, create on schema p8_core to p8_step;
+set local role p8_step;
+
+-- Gives each row as JSON text. It stops one row past either limit, so that the caller can tell.
+create or replace function p8_core.run_sandboxed(_sql text, _values jsonb, _max_rows int, _max_bytes int) returns text[]
+language plpgsql security definer
+set search_path from current
+set enable_seqscan = on set enable_bitmapscan = on set plan_cache_mode = auto
+as $$
+declare
+  result refcursor;
+  fetched record;
+  json_row text;
+  json_rows text[] := '{}';
+  bytes bigint := 0;
+begin
+  -- A cursor takes one statement. Plain EXECUTE takes several, and the second could alter this function.
+  open result no scroll for execute _sql using _values;
+  loop
+    fetch result into fetched;
+    exit when not found;
+    json_row := to_json(fetched);
+    json_rows := array_append(json_rows, json_row);
+    bytes := bytes + octet_length(json_row) + 1;
+    exit when bytes > _max_bytes or cardinality(json_rows) > _max_rows;
+  end loop;
+  close result;
+  return json_rows;
+end $$;
+
+create or replace function p8_core.parameter_types(_sql text, _declared text[]) returns text[]
+language plpgsql security definer
+set search_path from current
+as $$
+declare
+  types text[];
+begin
+  execute format('prepare p8_inference %s as %s', '(' || nullif(array_to_string(_declared, ', '), '') || ')', _sql);
+  select array(select format_type(type, -1) from unnest(parameter_types) as type) into types
+  from pg_prepared_statements
+  where name = 'p8_inference';
+  deallocate p8_inference;
+  return types;
+end $$;
+
+revoke execute on function p8_core.run_sandboxed, p8_core.parameter_types from public;
+grant execute on function p8_core.run_sandboxed, p8_core.parameter_types to p8_owner;
+
+set local role p8_owner;
+revoke usage, create on schema p8_core from p8_step;

@@ -1,0 +1,40 @@
+// The thread that holds PGlite. It is JavaScript because Node 20 starts a worker without the TypeScript loader.
+import { parentPort, workerData } from 'node:worker_threads';
+import { PGlite } from '@electric-sql/pglite';
+import { pg_trgm } from '@electric-sql/pglite/contrib/pg_trgm';
+import { vector } from '@electric-sql/pglite-pgvector';
+
+const database = await PGlite.create({
+  dataDir: workerData.dataDir,
+  extensions: { vector, pg_trgm },
+  // -F turns fsync off.
+  startParams: PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
+});
+
+/** @type {(value: string) => string} */
+const unchanged = (value) => value;
+/** @type {(converters: object) => Record<number, typeof unchanged>} */
+const asText = (converters) => Object.fromEntries(Object.keys(converters).map((type) => [type, unchanged]));
+const options = { parsers: asText(database.parsers), serializers: asText(database.serializers) };
+
+/** @type {string | undefined} */
+let currentLogin;
+
+/** @type {(request: import('./embedded.ts').ThreadRequest) => Promise<unknown>} */
+async function serve(request) {
+  if (request.action === 'close') return database.close();
+  if (request.login !== currentLogin) {
+    await database.exec(`set session authorization ${request.login}; set timezone = 'UTC'`);
+    currentLogin = request.login;
+  }
+  if (request.action === 'script') return void (await database.exec(request.sql));
+  return (await database.query(request.sql, request.parameters, options)).rows;
+}
+
+parentPort?.on('message', (request) =>
+  serve(request).then(
+    (rows) => parentPort?.postMessage({ rows }),
+    ({ message, code }) => parentPort?.postMessage({ error: { message, code } }),
+  ),
+);
+parentPort?.postMessage({});
