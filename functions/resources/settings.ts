@@ -1,0 +1,38 @@
+/** Everything that a function reads from its environment. The stack's `environment` is typed by it. */
+export interface Settings {
+  /** Where to connect, and as whom. */
+  DATABASE_URL: string;
+  /** `iam`, or the secret that holds the password. Without it, DATABASE_URL is used as it is. */
+  P8_DATABASE_SIGN_IN?: string;
+  P8_QUEUE_URL: string;
+  /** A `credential_ref` NAME is the secret with this prefix and that name. */
+  P8_CREDENTIALS_PREFIX: string;
+  /** Hosts that steps may call although their addresses are private, separated by commas. */
+  P8_ALLOWED_HOSTS?: string;
+  /** The secrets of the functions' database logins, separated by commas. */
+  P8_LOGIN_SECRETS: string;
+  P8_OPERATOR_KEY_SECRET: string;
+  /** The function that Aurora rings when a SQL client starts a run. */
+  P8_RELAY_ARN?: string;
+}
+
+const FORMS: Partial<Record<keyof Settings, { pattern: RegExp; expected: string }>> = {
+  DATABASE_URL: { pattern: /^postgres(ql)?:\/\//, expected: 'a postgres:// URL' },
+  P8_QUEUE_URL: { pattern: /^https?:\/\//, expected: 'the URL of an SQS queue' },
+  // Without the slash, a `credential_ref` could complete the name of a secret outside the folder.
+  P8_CREDENTIALS_PREFIX: { pattern: /^[\w/+=.@-]+\/$/, expected: 'the start of a secret name, ending in "/"' },
+};
+
+export function optionalSetting(name: keyof Settings): string | undefined {
+  const value = process.env[name] || undefined;
+  const form = FORMS[name];
+  // The value stays out of the message: it may hold a password.
+  if (value && form && !form.pattern.test(value)) throw new Error(`the setting ${name} must be ${form.expected}`);
+  return value;
+}
+
+export function setting(name: keyof Settings): string {
+  const value = optionalSetting(name);
+  if (!value) throw new Error(`the setting ${name} is missing`);
+  return value;
+}

@@ -1,0 +1,25 @@
+import type { Construct } from 'constructs';
+import { z } from 'zod';
+import type { PercolateProps } from './percolate.ts';
+
+// A value is text when it comes from `cdk -c name=value`, and typed when it comes from cdk.json.
+const capacity = z.coerce.number().min(0.5).max(256).multipleOf(0.5);
+const Context = z
+  .object({
+    stackName: z.string(),
+    proxy: z.union([z.boolean(), z.stringbool()], 'expected true or false'),
+    minCapacity: capacity,
+    maxCapacity: capacity,
+    runnerConcurrency: z.coerce.number().int().min(2).max(1000),
+    allowedHosts: z.union([z.array(z.string()), z.string().transform((hosts) => hosts.trim().split(/\s*,\s*/))]),
+    databaseUrl: z.url({ protocol: /^postgres(ql)?$/ }),
+  })
+  .partial();
+
+/** The stack's settings, from CDK context. */
+export function propsFromContext(scope: Construct): PercolateProps & { stackName?: string } {
+  const given = Object.fromEntries(Object.keys(Context.shape).map((name) => [name, scope.node.tryGetContext(name)]));
+  const { data, error } = Context.safeParse(given);
+  if (error) throw new Error(`A setting of the stack is wrong:\n${z.prettifyError(error)}`);
+  return data;
+}

@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { Names, Stage } from 'aws-cdk-lib';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { Construct } from 'constructs';
+import type { FunctionKind } from '../functions/resources/logins.ts';
+import type { Settings } from '../functions/resources/settings.ts';
+import { bundle } from './bundle.ts';
+import type { Network } from './network.ts';
+
+export interface BundledFunctionProps extends lambda.FunctionOptions {
+  kind: FunctionKind;
+  network: Network;
+}
+
+/** One of the entry points in functions/, with what all of them have in common. */
+export class BundledFunction extends lambda.Function {
+  constructor(scope: Construct, id: string, { kind, network, ...options }: BundledFunctionProps) {
+    const folder = join(Stage.of(scope)?.outdir ?? 'cdk.out', 'bundles', `${Names.uniqueId(scope)}-${kind}`);
+    bundle(kind, folder);
+    super(scope, id, {
+      runtime: lambda.Runtime.NODEJS_24_X,
+      architecture: lambda.Architecture.ARM_64,
+      code: lambda.Code.fromAsset(folder),
+      handler: `functions/${kind}.handler`,
+      memorySize: 512,
+      vpc: network.vpc,
+      vpcSubnets: network.subnets,
+      securityGroups: [network.functions],
+      logGroup: new LogGroup(scope, `${id}Logs`, { retention: RetentionDays.ONE_MONTH }),
+      ...options,
+    });
+  }
+
+  configure(settings: Partial<Settings>): void {
+    for (const [name, value] of Object.entries(settings)) if (value) this.addEnvironment(name, value);
+  }
+
+  /** Signs in at `url` with the password in `secret`. */
+  signInWithPassword(url: string, secret: ISecret): void {
+    this.configure({ DATABASE_URL: url, P8_DATABASE_SIGN_IN: secret.secretArn });
+    secret.grantRead(this);
+  }
+}

@@ -1,0 +1,54 @@
+import { ArnFormat, Names, Stack } from 'aws-cdk-lib';
+import type { IVpc } from 'aws-cdk-lib/aws-ec2';
+import { Construct } from 'constructs';
+import { Aurora, type AuroraOptions } from './aurora.ts';
+import { externalPostgres, type Postgres } from './database.ts';
+import { Functions, type FunctionsOptions } from './functions.ts';
+import { Gateway } from './gateway.ts';
+import { Migration } from './migration.ts';
+import { Network } from './network.ts';
+import { Queues } from './queues.ts';
+import { Secrets } from './secrets.ts';
+
+export interface PercolateProps extends AuroraOptions, FunctionsOptions {
+  /** It needs private subnets with a route out, in two zones. By default a new one is made. */
+  vpc?: IVpc;
+  /** For LocalStack: the admin URL of a Postgres to use in place of Aurora. It shows in the template. */
+  databaseUrl?: string;
+}
+
+/** A whole deployment. The ids of its parts are in the logical ids of stateful resources: never change them. */
+export class Percolate extends Construct {
+  readonly secrets: Secrets;
+  readonly postgres: Postgres;
+  readonly queues: Queues;
+  readonly functions: Functions;
+  readonly gateway: Gateway;
+
+  constructor(scope: Construct, id: string, props: PercolateProps = {}) {
+    super(scope, id);
+    // The migration records the relay's address before the relay exists, so its name is settled here.
+    const relayName = `${Names.uniqueResourceName(this, { maxLength: 58 })}-relay`;
+    const relayArn = Stack.of(this).formatArn({
+      service: 'lambda',
+      resource: 'function',
+      resourceName: relayName,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+
+    const network = new Network(this, 'Network', props);
+    const secrets = new Secrets(this, 'Secrets');
+    const postgres = props.databaseUrl
+      ? externalPostgres(props.databaseUrl, secrets)
+      : new Aurora(this, 'Aurora', { ...props, network, secrets, relayArn });
+    const queues = new Queues(this, 'Queues');
+    const functions = new Functions(this, 'Functions', { ...props, network, postgres, queues, secrets, relayName });
+    new Migration(this, 'Migration', { network, postgres, secrets }).trigger.executeBefore(functions);
+
+    this.secrets = secrets;
+    this.postgres = postgres;
+    this.queues = queues;
+    this.functions = functions;
+    this.gateway = new Gateway(this, 'Gateway', { handler: functions.api });
+  }
+}

@@ -1,0 +1,44 @@
+import { ArnFormat, Stack } from 'aws-cdk-lib';
+import * as iam from 'aws-cdk-lib/aws-iam';
+import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Construct } from 'constructs';
+import { LOGINS, type ServingFunction } from '../functions/resources/logins.ts';
+
+const RANDOM = { excludePunctuation: true, passwordLength: 43 };
+
+/** The stack's own secrets have generated names with no slash, so no `credential_ref` can name one. */
+export class Secrets extends Construct {
+  readonly operatorKey: ISecret;
+  readonly logins: Record<ServingFunction, ISecret>;
+  readonly credentialsPrefix = `${Stack.of(this).stackName}/credentials/`;
+
+  constructor(scope: Construct, id: string) {
+    super(scope, id);
+    this.operatorKey = new Secret(this, 'OperatorKey', {
+      description: 'The API key of the first operator',
+      generateSecretString: RANDOM,
+    });
+    const logins = Object.entries(LOGINS).map(([kind, { name }]) => [
+      kind,
+      new Secret(this, kind, {
+        description: `The database login of the ${kind} function`,
+        generateSecretString: {
+          ...RANDOM,
+          secretStringTemplate: `{"username":"${name}"}`,
+          generateStringKey: 'password',
+        },
+      }),
+    ]);
+    this.logins = Object.fromEntries(logins);
+  }
+
+  grantReadCredentials(grantee: iam.IGrantable): void {
+    const arn = Stack.of(this).formatArn({
+      service: 'secretsmanager',
+      resource: 'secret',
+      resourceName: `${this.credentialsPrefix}*`,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+    iam.Grant.addToPrincipal({ grantee, actions: ['secretsmanager:GetSecretValue'], resourceArns: [arn] });
+  }
+}
