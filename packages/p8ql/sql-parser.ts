@@ -4,7 +4,11 @@ import { Refusal } from '../values/errors.ts';
 
 /** Far more than people write, and far less than would exhaust the stack of Postgres or PGlite. */
 const DEEPEST_TREE = 1000;
+/** The parser takes about 500 bytes of memory for each character. */
+const LONGEST_SQL = 100_000;
 const LONGEST_MESSAGE = 200;
+/** Outside quotes, Postgres would take what a word processor leaves behind for part of a name. */
+const PASTED_CHARACTER = /^[^'"$]*?([\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff])/;
 const TOO_DEEP = 'the SQL is nested too deeply, or chains too many operators';
 
 /**
@@ -20,6 +24,7 @@ export interface SqlNode {
   ColumnRef?: { fields?: SqlNode[] };
   FuncCall?: { funcname?: SqlNode[]; args?: SqlNode[] };
   ParamRef?: { number?: number };
+  SortBy?: { node?: SqlNode };
   operName?: SqlNode[];
   useOp?: SqlNode[];
   /** Of a type. */
@@ -30,16 +35,20 @@ export interface SqlNode {
 }
 
 export async function parseSql(sql: string): Promise<SqlNode[]> {
-  const { parse } = await import('libpg-query');
+  const { parse } = await parserFor(sql);
   const { stmts = [] }: ParseResult = await parse(`${sql} `).catch(refuse);
   return stmts.map(({ stmt }) => stmt as SqlNode);
 }
 
 /** The text of each token that is not a comment. */
 export async function scanSql(sql: string): Promise<string[]> {
-  const { scan } = await import('libpg-query');
+  const { scan } = await parserFor(sql);
   const { tokens } = await scan(`${sql} `).catch(refuse);
-  return tokens.map(({ text }) => text).filter((text) => !/^(--|\/\*)/.test(text));
+  const words = tokens.map(({ text }) => text).filter((text) => !/^(--|\/\*)/.test(text));
+  const pasted = words.map((word) => PASTED_CHARACTER.exec(word)?.[1]).find(Boolean);
+  if (!pasted) return words;
+  const code = pasted.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  throw new Refusal('invalid', `the SQL holds U+${code}, a curly quote or a special space; type a plain one`);
 }
 
 /** What a string constant holds, however it is quoted. */
@@ -58,6 +67,11 @@ export function* nodesOf(tree: SqlNode | SqlNode[]): Generator<SqlNode> {
       .flatMap((node) => Object.values(node).flat())
       .filter((member): member is SqlNode => typeof member === 'object' && member !== null);
   }
+}
+
+function parserFor(sql: string): Promise<typeof import('libpg-query')> {
+  if (sql.length <= LONGEST_SQL) return import('libpg-query');
+  throw new Refusal('too_large', `the SQL is longer than the limit of ${LONGEST_SQL} characters`);
 }
 
 function refuse({ message }: Error): never {

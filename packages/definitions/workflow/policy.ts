@@ -23,9 +23,9 @@ const KINDS_WITH = {
   rate_key: CALLS,
 };
 const WHY_NOT = {
-  timeout: "it runs inside Postgres, under the database's statement timeout",
-  output_schema: 'it runs inside Postgres, which does not check JSON Schema',
-  rate_key: 'it makes no outbound call',
+  timeout: "the database's own statement timeout limits what runs inside Postgres",
+  output_schema: 'only a result that comes from outside Postgres is checked',
+  rate_key: 'only outbound calls are rate limited',
 };
 
 export function defaultPolicy(kind: StepKind): Policy {

@@ -22,6 +22,8 @@ const STRING_START = /^(?:(?:e|u&)?'|\$)/i;
  */
 export async function wordsOf(sql: string, site: Site): Promise<Word[]> {
   const pieces = parseTemplate(sql, MOST_STRAY_BRACES);
+  const faults = pieces.filter(isFault);
+  if (faults[0] && faults.length === MOST_STRAY_BRACES) throw new Refusal('invalid', faults[0].fault);
   const mark = `p${crypto.randomUUID().slice(-12)}_`;
   const marker = new RegExp(`${mark}(\\d+)_`);
   const unmark = (text: string): Piece[] =>
@@ -33,7 +35,8 @@ export async function wordsOf(sql: string, site: Site): Promise<Word[]> {
       throw new Refusal('invalid', `${token} has no value; write a reference such as {{run.KEY}}`);
     if (!token.includes(mark)) return token;
     const parts = unmark(token);
-    for (const part of parts) if (typeof part === 'object' && 'fault' in part) throw new Refusal('invalid', part.fault);
+    const stray = parts.find(isFault);
+    if (stray) throw new Refusal('invalid', stray.fault);
     const label = asWritten(token);
     if (parts.length === 1) return { label, value: stringTemplate(parts, site) };
     if (STRING_START.test(token)) return { label, value: textTemplate(unmark(await stringValueOf(token)), site) };
@@ -49,6 +52,10 @@ export async function wordsOf(sql: string, site: Site): Promise<Word[]> {
   }
   const isText = (word: Word): boolean => word !== ';';
   return words.slice(words.findIndex(isText), words.findLastIndex(isText) + 1);
+}
+
+function isFault(piece: Piece): piece is { fault: string } {
+  return typeof piece === 'object' && 'fault' in piece;
 }
 
 function labelOf(piece: Piece): string {

@@ -1,5 +1,5 @@
-import { type CheckedSql, checkSql } from '../../p8ql/check-sql.ts';
-import { nodesOf } from '../../p8ql/sql-parser.ts';
+import { type CheckedSql, checkSql, type SqlRules } from '../../p8ql/check-sql.ts';
+import { nodesOf, parseSql } from '../../p8ql/sql-parser.ts';
 import { Refusal } from '../../values/errors.ts';
 import type { Statement, Template } from '../compiled.ts';
 import { arrayTemplate } from '../template.ts';
@@ -45,11 +45,14 @@ function isOneExpression(words: Word[]): boolean {
 
 async function bind(words: Word[], site: Site, write: boolean): Promise<Statement> {
   const places = words.filter((word) => typeof word !== 'string');
-  const rules = { write, tables: site.context.tables, parameters: places.length };
-  const withParameters = spell(words, (no) => `$${no}`);
-  const { tree, returnsRows } = await checkSql(withParameters, rules).catch((error) => {
+  const { tree, returnsRows } = await check(words, {
+    write,
+    tables: site.context.tables,
+    parameters: places.length,
+  }).catch((error) => {
     throw misplaced(error, places) ?? error;
   });
+  checkSorting(tree, places);
   const escaped = words.map((word) => (typeof word === 'string' ? word.replaceAll('%', '%%') : word));
   return {
     text: spell(escaped, (no) => `%${no}$s`) + (returnsRows ? '' : ' returning 1'),
@@ -58,6 +61,18 @@ async function bind(words: Word[], site: Site, write: boolean): Promise<Statemen
     write,
     has_rows: returnsRows,
   };
+}
+
+/**
+ * The engine puts parentheses round each place, so that is the form to check: libpg-query reads `nextval $1` as a typed
+ * literal, but it would run as a call. The bare form has to parse too, or `IN {{…}}` would pass as a list of one.
+ */
+async function check(words: Word[], rules: SqlRules): Promise<CheckedSql> {
+  await parseSql(spell(words, (no) => `$${no}`));
+  return checkSql(
+    spell(words, (no) => `($${no})`),
+    rules,
+  );
 }
 
 function spell(words: Word[], place: (no: number) => string): string {
@@ -72,6 +87,15 @@ function misplaced({ message }: Error, places: Place[]): Refusal | undefined {
     'invalid',
     `${place.label} is bound as a value, and none can stand there. It cannot be a name or a keyword; for a list write = any({{…}}), and for a typed literal '{{…}}'::interval`,
   );
+}
+
+/** Postgres accepts `ORDER BY $1`, and sorts by a constant. */
+function checkSorting(tree: CheckedSql['tree'], places: Place[]): void {
+  for (const { SortBy } of nodesOf(tree)) {
+    const place = places[(SortBy?.node?.ParamRef?.number ?? 0) - 1];
+    if (place)
+      throw new Refusal('invalid', `${place.label} is bound as a value, so choose the column to sort by with CASE`);
+  }
 }
 
 /** Types for the places whose surroundings leave Postgres a choice. */
