@@ -64,7 +64,7 @@ export function readJson(text: string, what: string): Json {
   }
 }
 
-function checkNesting(text: string, what: string): void {
+export function checkNesting(text: string, what: string): void {
   let depth = 0;
   let inString = false;
   for (let at = 0; at < text.length; at++) {

@@ -1,0 +1,100 @@
+create or replace function p8_core.lease_name(_open p8_core.open_steps) returns text
+language sql stable
+return concat_ws('_', _open.run_id, _open.step_no, _open.item, _open.lease);
+
+-- The row that a lease names, while that lease still holds it. All nulls otherwise.
+create or replace function p8_core.leased_step(_lease text) returns p8_core.open_steps
+language plpgsql stable as $$
+declare
+  parts text[] := string_to_array(_lease, '_');
+  open p8_core.open_steps;
+begin
+  select * into open from p8_core.open_steps
+  where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int and lease = parts[4]::uuid;
+  return open;
+end $$;
+
+-- The fence around a handler's own writes. The lock keeps the lease from being taken away before they commit.
+create or replace function p8_core.hold_lease(_lease text) returns p8_core.open_steps
+language plpgsql security definer as $$
+declare
+  open p8_core.open_steps := p8_core.leased_step(_lease);
+begin
+  perform from p8_core.open_steps
+  where run_id = open.run_id and step_no = open.step_no and item = open.item and lease = open.lease and state = 'running'
+  for share;
+  if not found then
+    perform p8_core.refuse(409, 'this lease has ended: the step was cancelled, finished or given to another attempt');
+  end if;
+  return open;
+end $$;
+
+-- Extends the leases that are running low, and returns those that have ended.
+create or replace function p8_core.renew_leases(_leases jsonb, _lease_seconds float8) returns text[]
+language plpgsql security definer as $$
+declare
+  lease_length interval := make_interval(secs => _lease_seconds);
+  moment timestamptz := p8_core.now();
+  name text;
+  open p8_core.open_steps;
+  ended text[] := '{}';
+begin
+  for name in select jsonb_array_elements_text(_leases) loop
+    open := p8_core.leased_step(name);
+    if open.state is distinct from 'running' then
+      ended := array_append(ended, name);
+    elsif open.due_at < moment + lease_length * 0.75 then
+      update p8_core.open_steps set due_at = moment + lease_length
+      where (run_id, step_no, item) = (
+        select run_id, step_no, item from p8_core.open_steps
+        where run_id = open.run_id and step_no = open.step_no and item = open.item and lease = open.lease
+        for no key update skip locked
+      );
+    end if;
+  end loop;
+  return ended;
+end $$;
+
+grant execute on function p8_core.hold_lease, p8_core.renew_leases to p8_runner;
+
+-- Starts an attempt at each item. `claims` is what the runner needs; `failures` are items whose input has no value.
+create or replace function p8_core.lease_steps(
+  _run p8_core.runs, _step p8_core.workflow_steps, _items int[], _lease_seconds float8, _delays float8[],
+  out claims json, out failures p8_core.outcome[]
+)
+language plpgsql as $$
+declare
+  moment timestamptz := p8_core.now();
+  attempts json;
+begin
+  with inputs as materialized (
+    select * from p8_core.render_each(_step.input, _run, _step.step_no, _items) with ordinality
+  ), leased as (
+    insert into p8_core.open_steps as open
+      (run_id, root_id, tenant_id, owner_id, step_no, item, state, attempts, started_at, due_at, lease)
+    select _run.id, _run.root_id, _run.tenant_id, _run.owner_id, _step.step_no, item, 'running', 1, moment,
+      moment + make_interval(secs => _lease_seconds), gen_random_uuid()
+    from inputs
+    where error is null
+    on conflict (run_id, step_no, item) do update
+    set state = 'running', attempts = open.attempts + 1, due_at = excluded.due_at, lease = excluded.lease
+    returning open.item, open.attempts, p8_core.lease_name(open) as name
+  )
+  select
+    json_agg(json_build_object(
+      'lease', leased.name, 'attempt', leased.attempts, 'input', rendered::json,
+      'idempotency_key', p8_core.idempotency_key(_run.id, _step.step_no, item),
+      'delay_seconds', coalesce(_delays[ordinality], 0)
+    )) filter (where error is null),
+    array_agg(p8_core.failure(item, error)) filter (where error is not null)
+  into attempts, failures
+  from inputs full join leased using (item);
+
+  if attempts is not null then
+    claims := json_build_object(
+      'run_id', _run.id, 'root_id', _run.root_id, 'tenant_id', _run.tenant_id, 'owner_id', _run.owner_id,
+      'name', _step.name, 'kind', _step.kind, 'spec', _step.spec, 'output_schema', _step.output_schema,
+      'timeout_seconds', _step.timeout_seconds, 'attempts', attempts
+    );
+  end if;
+end $$;

@@ -1,0 +1,74 @@
+-- Writes final outcomes, once, and returns what follows from them.
+create or replace function p8_core.settle(_run p8_core.runs, _step p8_core.workflow_steps, _outcomes p8_core.outcome[])
+returns p8_core.task[]
+language plpgsql as $$
+declare
+  moment timestamptz := p8_core.now();
+  outcome p8_core.outcome;
+  open p8_core.open_steps;
+begin
+  foreach outcome in array _outcomes loop
+    delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = outcome.item
+    returning * into open;
+
+    insert into p8_core.step_results
+      (run_id, tenant_id, owner_id, started_at, finished_at, step_no, item, attempts, uncertain, died, status, result, response, error)
+    values (
+      _run.id, _run.tenant_id, _run.owner_id, coalesce(open.started_at, outcome.started_at, moment), moment,
+      _step.step_no, outcome.item, case when outcome.status = 'skipped' then 0 else p8_core.attempts_used(open) end,
+      outcome.status = 'failed' and (outcome.uncertain or coalesce(open.uncertain, false)), outcome.died,
+      outcome.status, outcome.result, outcome.response, outcome.error
+    );
+  end loop;
+
+  if _step.role = 'template' then
+    return p8_core.tally_children(_run, p8_core.step_of(_run, _step.matrix_no), _outcomes);
+  elsif _step.role = 'undo' then
+    return array[p8_core.task(_run.id, null, null, 'wind_up')];
+  elsif outcome.status = 'failed' and not _step.continue_on_failure then
+    return p8_core.end_run(_run, 'failed', null, case
+      when _step.kind = 'end' then 'output: ' || outcome.error
+      else format('step %s: %s', _step.name, outcome.error)
+    end);
+  end if;
+  return p8_core.next_steps(_run, _step, outcome.status = 'skipped');
+end $$;
+
+-- A lease counts its attempt when it starts; anything else, when it ends.
+create or replace function p8_core.attempts_used(_open p8_core.open_steps) returns int
+language sql immutable
+return case when _open.state = 'running' then _open.attempts else coalesce(_open.attempts, 0) + 1 end;
+
+-- The dependents whose last unsettled need was this step.
+create or replace function p8_core.next_steps(_run p8_core.runs, _step p8_core.workflow_steps, _skipped boolean)
+returns p8_core.task[]
+language plpgsql as $$
+declare
+  tasks p8_core.task[] := '{}';
+  dependent record;
+  settled int;
+  all_skipped boolean;
+begin
+  for dependent in
+    select step_no, kind, needs from p8_core.workflow_steps
+    where version_id = _run.version_id and step_no = any (_step.dependents)
+    order by step_no
+  loop
+    all_skipped := _skipped;
+    if cardinality(dependent.needs) > 1 then
+      -- Steps mostly finish in order, so one look at the last need spares a wide join from counting them all each time.
+      continue when not exists (
+        select from p8_core.step_results
+        where run_id = _run.id and step_no = dependent.needs[cardinality(dependent.needs)] and item = -1
+      );
+      select count(*), bool_and(status = 'skipped') into settled, all_skipped
+      from p8_core.step_results
+      where run_id = _run.id and step_no = any (dependent.needs) and item = -1;
+      continue when settled < cardinality(dependent.needs);
+    end if;
+    tasks := array_append(tasks, p8_core.task(
+      _run.id, dependent.step_no, '{-1}', case when all_skipped and dependent.kind <> 'end' then 'skipped' else 'new' end
+    ));
+  end loop;
+  return tasks;
+end $$;

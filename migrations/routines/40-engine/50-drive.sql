@@ -1,0 +1,88 @@
+-- Whether a task still stands: its run, or its matrix, may have ended since the task was made.
+create or replace function p8_core.still_wanted(_run p8_core.runs, _step p8_core.workflow_steps) returns boolean
+language plpgsql stable as $$
+begin
+  if _step.role = 'template' then
+    return exists (select from p8_core.matrix_tallies where run_id = _run.id and step_no = _step.matrix_no);
+  end if;
+  return _run.status = 'running' or _step.role = 'undo';
+end $$;
+
+-- The engine's loop. Under their roots' locks, it does the tasks and those that they lead to, until each step has
+-- finished, waits, is leased to the caller or is left for a message.
+create or replace function p8_core.drive(_tasks p8_core.task[], _allowance p8_core.allowance) returns p8_core.progress
+language plpgsql as $$
+declare
+  -- Past this, slow steps go on in another transaction, so that they do not hold the root's lock in a row.
+  stop_at timestamptz := clock_timestamp() + interval '1 second';
+  steps_at_start int := case when clock_timestamp() < statement_timestamp() + interval '250 ms' then _allowance.steps end;
+  claims json[] := '{}';
+  unfinished uuid[] := '{}';
+  ended uuid[] := '{}';
+  interrupted boolean := false;
+  calls p8_core.task[] := '{}';
+  calling boolean;
+  task p8_core.task;
+  run p8_core.runs;
+  step p8_core.workflow_steps;
+  undoing record;
+  attempted record;
+  dispatched record;
+begin
+  while cardinality(_tasks) + cardinality(calls) > 0 loop
+    calling := cardinality(_tasks) = 0;
+    if calling then
+      task := calls[1];
+      calls := calls[2:];
+    else
+      task := _tasks[1];
+      _tasks := _tasks[2:];
+    end if;
+    select * into run from p8_core.runs where id = task.run_id;
+
+    if task.stage = 'wind_up' then
+      continue when run.status = 'running';
+      undoing := p8_core.go_on_undoing(run);
+      if undoing.over then
+        ended := array_append(ended, run.id);
+        if run.parent_id is not null then
+          _tasks := _tasks || p8_core.tell_parent(p8_core.run_of(run.id));
+        end if;
+      end if;
+      continue when undoing.undo_no is null;
+      task := p8_core.task(run.id, undoing.undo_no);
+    end if;
+
+    select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = task.step_no;
+    continue when not p8_core.still_wanted(run, step);
+
+    if task.stage = 'skipped' then
+      _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
+    elsif p8_core.is_outbound(step) and not p8_core.runs_user_sql(step, task.stage) then
+      -- Calls go last, so that none is made for a run that a step beside it is about to fail.
+      if _allowance.user_sql and not calling and cardinality(_tasks) > 0 and step.role <> 'undo' then
+        calls := array_append(calls, task);
+        continue;
+      end if;
+      dispatched := p8_core.dispatch(run, step, task.items, _allowance);
+      _allowance.claims := _allowance.claims - dispatched.claimed;
+      if dispatched.claims is not null then
+        claims := array_append(claims, dispatched.claims);
+      end if;
+      if cardinality(dispatched.failures) > 0 then
+        _tasks := _tasks || p8_core.settle(run, step, dispatched.failures);
+      end if;
+    else
+      attempted := p8_core.attempt_items(run, step, task, _allowance.steps is not distinct from steps_at_start, stop_at, _allowance);
+      _allowance := attempted.allowance;
+      -- An undo goes to the front: until it has a row, nothing else shows that it has begun.
+      _tasks := case when step.role = 'undo' then attempted.tasks || _tasks else _tasks || attempted.tasks end;
+      interrupted := interrupted or attempted.interrupted;
+      if attempted.queued and _allowance.stays and run.root_id <> all (unfinished) then
+        unfinished := array_append(unfinished, run.root_id);
+      end if;
+    end if;
+  end loop;
+
+  return (claims, unfinished, ended, interrupted, current_setting('p8.outbox', true) = 'written');
+end $$;

@@ -1,0 +1,117 @@
+-- Ends the attempts of one step, each under its own lease.
+create or replace function p8_core.end_attempts(_run_id uuid, _step_no int, _outcomes p8_core.outcome[], _held boolean)
+returns p8_core.task[]
+language plpgsql as $$
+declare
+  run p8_core.runs := p8_core.run_of(_run_id);
+begin
+  return p8_core.conclude(run, p8_core.step_of(run, _step_no), _outcomes, _held);
+end $$;
+
+-- Ends a root's leases and waits that have run out.
+create or replace function p8_core.expire(_root_id uuid, _held boolean) returns p8_core.task[]
+language plpgsql as $$
+declare
+  moment timestamptz := p8_core.now();
+  due record;
+  open p8_core.open_steps;
+  run p8_core.runs;
+  step p8_core.workflow_steps;
+  tasks p8_core.task[] := '{}';
+begin
+  for due in
+    select run_id, step_no, item from p8_core.open_steps
+    where root_id = _root_id and state = any ('{running, aborting, waiting}') and due_at <= moment
+    limit 200
+  loop
+    -- An earlier one may have closed it, and a heartbeat may have just renewed it.
+    select * into open from p8_core.open_steps
+    where run_id = due.run_id and step_no = due.step_no and item = due.item and due_at <= moment
+    for no key update;
+    continue when not found;
+    run := p8_core.run_of(open.run_id);
+    step := p8_core.step_of(run, open.step_no);
+
+    if open.state = 'aborting' then
+      tasks := tasks || p8_core.finish_aborting(open, null);
+    else
+      tasks := tasks || p8_core.conclude(run, step, array[case
+        when open.state = 'running' then p8_core.failure(open.item, format(
+          'its lease expired on attempt %s: the %s died or lost touch',
+          open.attempts, case when step.kind = 'work' then 'worker' else 'runner' end
+        ), _retryable => true, _retry_after => 0, _uncertain => true, _died => true)
+        when step.kind = 'timer' then p8_core.outcome(open.item, 'succeeded', 'null')
+        else p8_core.failure(open.item, format('timed out: no signal came within %s s', step.timeout_seconds))
+      end], _held);
+    end if;
+  end loop;
+  return tasks;
+end $$;
+
+create or replace function p8_core.due_tasks(_root_id uuid, _state p8_core.step_state, _limit int) returns p8_core.task[]
+language plpgsql as $$
+declare
+  moment timestamptz := p8_core.now();
+begin
+  return array(
+    select p8_core.task(run_id, step_no, array_agg(item order by item), stage)
+    from (
+      select run_id, step_no, item, due_at, case when state = 'ready' or child_id is not null then 'admitted' else 'new' end as stage
+      from p8_core.open_steps
+      where root_id = _root_id and state = _state and due_at <= moment
+      order by due_at
+      limit _limit
+    ) due
+    group by run_id, step_no, stage
+    order by min(due_at), run_id, step_no
+  );
+end $$;
+
+-- Does what is due in a root run, as far as the allowance goes. With `_pass_on`, what is left gets another message.
+create or replace function p8_core.advance_root(_root_id uuid, _allowance p8_core.allowance, _pass_on boolean)
+returns p8_core.progress
+language plpgsql as $$
+declare
+  root p8_core.runs;
+  began_at timestamptz;
+  expired p8_core.task[];
+  progress p8_core.progress;
+  left_over p8_core.step_state[];
+begin
+  perform p8_core.lock_root(_root_id);
+  root := p8_core.run_of(_root_id);
+  if root.one_at_a_time then
+    _allowance.steps := least(_allowance.steps, 1);
+  end if;
+
+  expired := p8_core.expire(_root_id, _pass_on);
+  began_at := p8_core.now();
+  progress := p8_core.drive(
+    p8_core.due_tasks(_root_id, 'queued', case when _allowance.user_sql then _allowance.steps else 0 end)
+      || p8_core.due_tasks(_root_id, 'ready', _allowance.claims) || expired,
+    _allowance
+  );
+
+  left_over := array(
+    select wanted from unnest('{queued, ready, running, aborting, waiting}'::p8_core.step_state[]) as wanted
+    where (select true from p8_core.open_steps where root_id = _root_id and state = wanted and due_at <= began_at limit 1)
+  );
+  if _allowance.stays and 'queued' = any (left_over) then
+    progress.unfinished := array[_root_id];
+  elsif _pass_on and left_over <> '{}' and progress.unfinished = '{}' then
+    perform p8_core.announce(root.tenant_id, _root_id, began_at);
+    progress.announced := true;
+  end if;
+  return progress;
+end $$;
+
+create or replace function p8_core.advance(_root_id uuid, _allowance jsonb) returns p8_core.progress
+language plpgsql security definer as $$
+begin
+  perform p8_core.relay_myself();
+  -- A deferred constraint on a user's table should fail its step, not the commit.
+  set constraints all immediate;
+  return p8_core.advance_root(_root_id, p8_core.allowance(_allowance), true);
+end $$;
+
+grant execute on function p8_core.advance to p8_runner;

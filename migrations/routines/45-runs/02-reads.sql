@@ -1,0 +1,59 @@
+-- With `_only_if_over`, null while the run or its compensation goes on, which makes polling cheap.
+create or replace function p8_core.get_run(_run_id uuid, _only_if_over boolean default false) returns json
+language plpgsql stable as $$
+declare
+  run p8.runs;
+begin
+  select * into run from p8.runs where id = _run_id;
+  if not found then
+    perform p8_core.refuse(404, format('there is no run %s', _run_id));
+  elsif _only_if_over and (run.finished_at is null or run.compensation = 'running') then
+    return null;
+  end if;
+
+  return json_build_object(
+    'id', run.id, 'kind', run.kind, 'workflow', run.workflow, 'version', run.version, 'status', run.status,
+    'input', run.input, 'output', run.output, 'error', run.error, 'compensation', run.compensation,
+    'parent', run.parent_id, 'created_at', run.created_at, 'finished_at', run.finished_at,
+    'steps', array(
+      select json_build_object(
+        'id', id, 'kind', kind, 'status', status, 'attempts', attempts, 'result', result, 'error', error,
+        'started_at', started_at, 'finished_at', finished_at
+      )
+      from p8.steps where run_id = _run_id order by position
+    )
+  );
+end $$;
+
+-- Newest first. Without `_parent`, only runs that are nobody's child.
+create or replace function p8_core.list_runs(
+  _limit int, _workflow text default null, _status text default null, _after uuid default null, _parent uuid default null
+) returns json
+language plpgsql stable set plan_cache_mode = force_custom_plan as $$
+declare
+  -- Says in an indexable way what the policy says for a member, who may own few of a large tenant's runs.
+  only_owner uuid := case when not p8.can('tenant.read') then p8.user_id() end;
+  page json;
+begin
+  select json_build_object(
+    'items', coalesce(json_agg(run order by id desc) filter (where place <= _limit), '[]'),
+    'next', case when count(*) > _limit then min(id::text) filter (where place = _limit) end
+  ) into page
+  from (
+    select id, row_number() over (order by id desc) as place, json_build_object(
+      'id', id, 'kind', kind, 'workflow', workflow, 'version', version, 'status', status, 'error', error,
+      'compensation', compensation, 'parent', parent_id, 'created_at', created_at, 'finished_at', finished_at
+    ) as run
+    from p8.runs
+    where (only_owner is null or owner_id = only_owner)
+      and (_after is null or id < _after)
+      and (_workflow is null or workflow = _workflow)
+      and (_status is null or status = _status)
+      and case when _parent is null then parent_id is null else parent_id = _parent end
+    order by id desc
+    limit _limit + 1
+  ) newest;
+  return page;
+end $$;
+
+grant execute on function p8_core.get_run, p8_core.list_runs to p8_api;

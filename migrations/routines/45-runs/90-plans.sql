@@ -1,0 +1,18 @@
+-- The engine's tables swing between empty and very large, within one transaction too, so their statistics mislead: a
+-- scan that was planned for an empty table would make a fan-out quadratic. Every lookup here has an index, and only a
+-- plain index scan marks dead entries as it passes. The sandbox puts these settings back for users' SQL.
+do $$
+declare
+  entry_point regproc;
+begin
+  foreach entry_point in array array[
+    'p8_core.start_run', 'p8.start_workflow', 'p8_core.advance', 'p8_core.record', 'p8_core.cancel_run',
+    'p8_core.retry_run', 'p8_core.report_stall', 'p8_core.hold_lease', 'p8_core.renew_leases', 'p8_core.get_run',
+    'p8_core.exchange_outbox'
+  ] loop
+    execute format(
+      'alter function %s set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off',
+      entry_point
+    );
+  end loop;
+end $$;

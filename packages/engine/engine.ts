@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Arguments, Database } from '../database/database.ts';
+import type { Network } from '../outbound/network.ts';
+import { logError } from '../values/log.ts';
+import { deadLetter } from './dead-letter.ts';
+import { LocalQueue } from './local-queue.ts';
+import type { Progress } from './progress.ts';
+import type { Message, Queue } from './queue.ts';
+import { relayOutbox } from './relay.ts';
+import { Runner } from './runner/runner.ts';
+import { Starter, type StartRequest } from './start.ts';
+import { type TickOptions, tick } from './tick.ts';
+import { type RunView, Waiting } from './waiting.ts';
+
+const DEFAULT_LEASE_SECONDS = 20;
+const LOCAL_TICK_MS = 1000;
+const LOCAL_GRACE_SECONDS = 5;
+
+export interface EngineOptions {
+  database: Database;
+  network: Network;
+  /** Without one, steps run in this process. */
+  queue?: Queue;
+  /** How long a dead runner's steps wait before they go on. */
+  leaseSeconds?: number;
+}
+
+/** What the routes and the functions call. Postgres makes every decision; this carries them out. */
+export class Engine {
+  readonly database: Database;
+  readonly network: Network;
+  readonly leaseSeconds: number;
+  readonly #queue: Queue;
+  readonly #runner: Runner;
+  readonly #starter = new Starter();
+  readonly #waiting = new Waiting();
+  readonly #closing = new AbortController();
+  #ticking: Promise<void> | undefined;
+
+  constructor({ database, network, queue, leaseSeconds = DEFAULT_LEASE_SECONDS }: EngineOptions) {
+    this.database = database;
+    this.network = network;
+    this.leaseSeconds = leaseSeconds;
+    this.#queue = queue ?? new LocalQueue(this);
+    this.#runner = new Runner({
+      database,
+      network,
+      leaseSeconds,
+      relay: () => this.#relayCommitted(),
+      onEnded: (runIds) => this.#waiting.wake(runIds),
+    });
+  }
+
+  async start(userId: string, request: StartRequest): Promise<{ id: string; created: boolean }> {
+    const runsHere = this.#queue instanceof LocalQueue;
+    const allowance = {
+      ...(runsHere && this.#runner.allowance()),
+      // Where a slow statement can only be killed, it would take the new run with it.
+      user_sql: this.database.driver.cancelsStatements,
+    };
+    const { id, created, progress } = await this.#starter.start(this.database.as(userId), request, allowance);
+    if (progress && runsHere) this.#runner.absorb(progress, id);
+    else await this.follow(progress);
+    return { id, created };
+  }
+
+  wait(userId: string, runId: string, seconds: number): Promise<RunView> {
+    return this.#waiting.until(this.database.as(userId), runId, seconds);
+  }
+
+  /** Calls a routine that moves runs, as this user. */
+  async change(userId: string, routine: string, args: Arguments): Promise<void> {
+    await this.follow(await this.database.as(userId).call<Progress | null>(routine, args));
+    // Calls of a run that has just been cancelled stop now, rather than at the next heartbeat.
+    await this.#runner.leases.renew();
+  }
+
+  /** Sees to what a transition that claimed nothing has left. */
+  async follow(progress: Progress | null): Promise<void> {
+    this.#waiting.wake(progress?.ended ?? []);
+    if (progress?.announced) await this.#relayCommitted();
+  }
+
+  deliver({ root_id }: Message, { deadline }: { deadline?: number } = {}): Promise<void> {
+    return this.#runner.deliver(root_id, deadline);
+  }
+
+  deadLetter(message: Message): Promise<void> {
+    return deadLetter(this.database, this.#queue, message);
+  }
+
+  relay(options: { afterTransaction?: string } = {}): Promise<void> {
+    return relayOutbox(this.database, this.#queue, options);
+  }
+
+  tick(options?: TickOptions): Promise<void> {
+    return tick(this.database, this.#queue, options);
+  }
+
+  /** Takes up what an earlier process left, and ticks until closed. */
+  async serve({ exclusive }: { exclusive: boolean }): Promise<void> {
+    if (exclusive) await this.database.call('expire_runner_leases');
+    await this.tick({ graceSeconds: 0 });
+    this.#ticking = this.#keepTicking();
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    if (this.#queue instanceof LocalQueue) this.#queue.close();
+    this.#waiting.close();
+    await Promise.all([this.#ticking, this.#runner.close()]);
+  }
+
+  async #keepTicking(): Promise<void> {
+    const { signal } = this.#closing;
+    while (await sleep(LOCAL_TICK_MS, true, { signal }).catch(() => false)) {
+      await this.tick({ graceSeconds: LOCAL_GRACE_SECONDS }).catch((error) => logError('tick failed', error));
+    }
+  }
+
+  /** The change is committed, so a failure to send must not look like a failure to make it. The tick sends it later. */
+  #relayCommitted(): Promise<void> {
+    return this.relay().catch((error) => logError('relay failed', error));
+  }
+}

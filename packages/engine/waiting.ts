@@ -1,0 +1,79 @@
+import type { Routines } from '../database/database.ts';
+import type { Json } from '../values/json.ts';
+
+export interface StepView {
+  id: string;
+  kind: string;
+  status: 'pending' | 'skipped' | RunView['status'];
+  attempts: number;
+  result: Json;
+  error: string | null;
+}
+
+export interface RunView {
+  id: string;
+  workflow: string;
+  version: number;
+  status: 'running' | 'waiting' | 'succeeded' | 'failed' | 'cancelled';
+  input: Json;
+  output: Json;
+  error: string | null;
+  compensation: 'none' | 'running' | 'done' | 'failed';
+  created_at: string;
+  steps: StepView[];
+}
+
+const FIRST_POLL_MS = 25;
+const LAST_POLL_MS = 500;
+
+/** Waits for runs to end. It polls, since any process may end one, and wakes at once when this process does. */
+export class Waiting {
+  readonly #sleepers = new Map<string, Set<() => void>>();
+  #closed = false;
+
+  wake(runIds: string[]): void {
+    for (const runId of runIds) for (const wake of this.#sleepers.get(runId) ?? []) wake();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.wake([...this.#sleepers.keys()]);
+  }
+
+  /** The run when it and its compensation have ended, or as it stands when the time is up. */
+  async until(database: Routines, runId: string, seconds: number): Promise<RunView> {
+    const giveUpAt = Date.now() + seconds * 1000;
+    for (
+      let pause = FIRST_POLL_MS;
+      !this.#closed && Date.now() < giveUpAt;
+      pause = Math.min(pause * 1.5, LAST_POLL_MS)
+    ) {
+      // The pause starts before the read, so that an ending between the two is not missed.
+      const { woken, wake } = this.#sleep(runId, Math.min(pause, giveUpAt - Date.now()));
+      try {
+        const run = await database.call<RunView | null>('get_run', { runId, onlyIfOver: true });
+        if (run) return run;
+        await woken;
+      } finally {
+        wake();
+      }
+    }
+    return database.call<RunView>('get_run', { runId });
+  }
+
+  #sleep(runId: string, milliseconds: number): { woken: Promise<void>; wake(): void } {
+    const sleepers = this.#sleepers.get(runId) ?? new Set();
+    this.#sleepers.set(runId, sleepers);
+    let wake = (): void => {};
+    const woken = new Promise<void>((resolve) => {
+      const timer = setTimeout(() => wake(), milliseconds);
+      wake = () => {
+        clearTimeout(timer);
+        if (sleepers.delete(wake) && sleepers.size === 0) this.#sleepers.delete(runId);
+        resolve();
+      };
+    });
+    sleepers.add(wake);
+    return { woken, wake };
+  }
+}
