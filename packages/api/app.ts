@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { hashKey } from '../database/keys.ts';
 import type { Engine } from '../engine/engine.ts';
 import { Refusal } from '../values/errors.ts';
-import { check, readJsonBody } from './input.ts';
+import { bearerKey, check, readJsonBody } from './input.ts';
 import { json, problemFor } from './replies.ts';
 import type { Caller, Route } from './route.ts';
 import { routes } from './routes/index.ts';
@@ -38,7 +38,5 @@ async function answer(route: Route, { req }: Context, engine: Engine): Promise<R
 }
 
 async function authenticate(request: Request, { database }: Engine): Promise<Caller> {
-  const key = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
-  if (!key) throw new Refusal('unauthenticated', 'send an API key in the header "Authorization: Bearer KEY"');
-  return database.call<Caller>('authenticate', { keyHash: hashKey(key) });
+  return database.call<Caller>('authenticate', { keyHash: hashKey(bearerKey(request)) });
 }

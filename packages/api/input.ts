@@ -6,6 +6,12 @@ import { decodeText } from './text.ts';
 
 const REPORTED_ISSUES = 10;
 
+export function bearerKey(request: Request): string {
+  const key = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+  if (!key) throw new Refusal('unauthenticated', 'send an API key in the header "Authorization: Bearer KEY"');
+  return key;
+}
+
 /** The body as UTF-8 text without its BOM, within the size limit. */
 export async function readText(request: Request): Promise<string> {
   return decodeText(await readBytes(request), 'the body');

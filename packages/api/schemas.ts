@@ -3,10 +3,17 @@ import { z } from 'zod';
 import { isJsonObject, type JsonObject } from '../values/json.ts';
 
 /** API Gateway closes a connection that is idle for five minutes. */
-const MAX_WAIT_SECONDS = 240;
+export const MAX_WAIT_SECONDS = 240;
 
 /** Passes the object on untouched, where `z.record` would copy it and drop a key named `__proto__`. */
 export const AnyObject = z.custom<JsonObject>(isJsonObject, 'must be a JSON object').meta({ type: 'object' });
+
+export const Name = z
+  .string()
+  .trim()
+  .min(1, 'must not be empty')
+  .max(200)
+  .regex(/^\P{Cc}*$/u, 'must not hold control characters');
 
 export const ById = z.object({ id: z.guid() });
 

@@ -7,7 +7,13 @@ import { AnyObject, ById, Paging, pageOf, Wait } from '../schemas.ts';
 
 const RunStatus = z.enum(['running', 'waiting', 'succeeded', 'failed', 'cancelled']);
 
-const RunSummary = z.looseObject({ id: z.guid(), workflow: z.string(), version: z.int(), status: RunStatus });
+const RunSummary = z.looseObject({
+  id: z.guid(),
+  workflow: z.string(),
+  version: z.int(),
+  status: RunStatus,
+  created_at: z.string(),
+});
 
 const Step = z.looseObject({
   id: z.string(),
