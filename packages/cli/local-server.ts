@@ -1,20 +1,19 @@
-import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
 import { createApp } from '../api/app.ts';
-import type { Row } from '../database/database.ts';
-import { openLocalDatabase } from '../database/open.ts';
+import { type LocalDatabase, openLocalDatabase } from '../database/open.ts';
 import { Engine } from '../engine/engine.ts';
+import { serveFromSqs } from '../engine/sqs/serve.ts';
+import { sqsQueue } from '../engine/sqs/queue.ts';
 import { createNetwork } from '../outbound/network.ts';
 import { environmentSecrets } from '../outbound/secrets.ts';
 import { holdDataFolder } from './data-folder.ts';
+import type { ServerAddress } from './server-file.ts';
+import { listenOnLoopback } from './serving.ts';
 import { type Environment, readSettings } from './settings.ts';
 
 export interface LocalServerOptions {
   /** 0 picks a free one. */
   port: number;
-  /** Locked while the server runs. Without it and without `databaseUrl`, the database is in memory. */
+  /** Locked while the server runs. It holds the server's address and, without `databaseUrl`, the database. */
   dataDir?: string;
   /** A Postgres server to use in place of the embedded one. */
   databaseUrl?: string;
@@ -22,56 +21,49 @@ export interface LocalServerOptions {
   env: Environment;
 }
 
-export interface LocalServer {
-  url: string;
-  /** Of an operator who is also admin of the first tenant. */
-  key: string;
+/** Its key is that of an operator who is also admin of the first tenant. */
+export interface LocalServer extends ServerAddress, Pick<LocalDatabase, 'admin'> {
   engine: Engine;
-  /** Runs SQL with the migrator's rights. */
-  admin(sql: string, parameters?: (string | null)[]): Promise<Row[]>;
   close(): Promise<void>;
 }
 
 /** The routes, the runner and the tick in one process, on loopback. */
 export async function startLocalServer({ port, dataDir, databaseUrl, env }: LocalServerOptions): Promise<LocalServer> {
   const settings = readSettings(env);
+  const location = databaseUrl ? { url: databaseUrl } : dataDir && { dataDir };
+  if (!location) throw new Error('name a data folder, or set DATABASE_URL');
   const opened: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
     for (const release of opened.splice(0).reverse()) await release();
   };
 
   try {
-    const folder = dataDir === undefined ? undefined : holdDataFolder(dataDir);
+    const folder = dataDir ? holdDataFolder(dataDir) : undefined;
     opened.push(() => folder?.release());
 
-    const { database, operatorKey, admin, exclusive } = await openLocalDatabase(
-      databaseUrl ? { url: databaseUrl } : { dataDir },
-      { statementTimeoutSeconds: settings.P8_STATEMENT_TIMEOUT },
-    );
+    const statementTimeoutSeconds = settings.P8_STATEMENT_TIMEOUT;
+    const { database, operatorKey, admin, exclusive } = await openLocalDatabase(location, { statementTimeoutSeconds });
     opened.push(() => database.close());
 
     const secrets = environmentSecrets(env);
     const network = createNetwork({ secrets, allowLoopback: true, allowedHosts: settings.P8_ALLOWED_HOSTS });
-    const engine = new Engine({ database, network, leaseSeconds: settings.P8_LEASE_SECONDS });
+    opened.push(() => network.close());
+
+    const queueUrl = settings.P8_QUEUE_URL;
+    const queue = queueUrl ? sqsQueue({ queueUrl }) : undefined;
+    const engine = new Engine({ database, network, queue, leaseSeconds: settings.P8_LEASE_SECONDS });
     opened.push(() => engine.close());
 
-    const server = createServer(getRequestListener(createApp(engine).fetch, { overrideGlobalObjects: false }));
-    await once(server.listen(port, '127.0.0.1'), 'listening');
-    opened.push(() => stopListening(server));
+    const server = await listenOnLoopback(port, createApp(engine).fetch);
+    opened.push(server.close);
     await engine.serve({ exclusive });
+    if (queueUrl) opened.push(serveFromSqs(engine, { queueUrl }).stop);
 
-    const address = { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, key: operatorKey };
+    const address = { url: server.url, key: operatorKey };
     folder?.announce(address);
     return { ...address, engine, admin, close };
   } catch (error) {
     await close();
     throw error;
   }
-}
-
-/** Callers that wait on a run are cut off. The run itself goes on at the next start. */
-async function stopListening(server: Server): Promise<void> {
-  const closed = once(server.close(), 'close');
-  server.closeAllConnections();
-  await closed;
 }

@@ -2,8 +2,6 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseJson } from '../values/json.ts';
 
-export const DEFAULT_DATA_FOLDER = '.p8';
-
 export type ServerAddress = { url: string; key: string };
 
 /** Where a local server leaves its address and key for the other commands. */

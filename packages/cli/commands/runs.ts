@@ -1,0 +1,70 @@
+import type { Run, RunSummary } from '../../api/routes/runs.ts';
+import { writeJson } from '../../values/json.ts';
+import { EXIT } from '../exit.ts';
+import { callApi, findServer } from '../remote.ts';
+import { jsonArgument, runInput } from '../run-input.ts';
+import { describeOutcome, describeRun, describeStep, followRun, printProgress } from '../run-view.ts';
+import type { ServerAddress } from '../server-file.ts';
+import { type Format, printJson, report, table } from '../terminal.ts';
+
+interface Following extends Format {
+  wait: boolean;
+}
+
+interface Filters extends Format {
+  workflow?: string;
+  status?: string;
+  limit: string;
+  after?: string;
+}
+
+export async function run(
+  workflow: string,
+  pairs: string[],
+  options: Following & { input?: string; idempotencyKey?: string },
+): Promise<void> {
+  const body = writeJson({ input: runInput(pairs, options.input) });
+  const headers = { 'idempotency-key': options.idempotencyKey };
+  const server = findServer();
+  await follow(server, await callApi(server, 'POST', ['workflows', workflow, 'runs'], { headers, body }), options);
+}
+
+export async function retry(id: string, options: Following): Promise<void> {
+  const server = findServer();
+  await follow(server, await callApi(server, 'POST', ['runs', id, 'retry']), options);
+}
+
+export async function show(id: string, format: Format): Promise<void> {
+  printRun(await callApi(findServer(), 'GET', ['runs', id]), format);
+}
+
+export async function cancel(id: string, format: Format): Promise<void> {
+  printRun(await callApi(findServer(), 'POST', ['runs', id, 'cancel']), format);
+}
+
+export async function signal(id: string, step: string, value: string | undefined, format: Format): Promise<void> {
+  const body = writeJson(jsonArgument(value ?? '{}', "the signal's value"));
+  report(format, await callApi(findServer(), 'POST', ['runs', id, 'signals', step], { body }), `Signalled ${step}.`);
+}
+
+export async function list({ json, ...query }: Filters): Promise<void> {
+  const page = await callApi<{ items: RunSummary[]; next: string | null }>(findServer(), 'GET', ['runs'], { query });
+  const rows = page.items.map((run) => [run.id, run.workflow, run.status, new Date(run.created_at).toISOString()]);
+  const text = rows.length > 0 ? table([['RUN', 'WORKFLOW', 'STATUS', 'STARTED'], ...rows]) : 'No runs.';
+  report({ json }, page, page.next ? `${text}\nFor more, add: --after ${page.next}` : text);
+}
+
+async function follow(server: ServerAddress, started: Run, { wait, json }: Following): Promise<void> {
+  let run = started;
+  if (!wait) printRun(run, { json });
+  else if (json) {
+    run = await followRun(server, started);
+    printJson(run);
+  } else run = await printProgress(server, started);
+  if (run.status === 'failed' || run.status === 'cancelled') process.exitCode = EXIT.failed;
+}
+
+function printRun(run: Run, format: Format): void {
+  const steps = run.steps.map((step) => describeStep(step, run));
+  report(format, run, [describeRun(run), ...steps, describeOutcome(run)].join('\n'));
+}

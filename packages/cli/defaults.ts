@@ -1,0 +1,2 @@
+export const DEFAULT_DATA_FOLDER = '.p8';
+export const DEFAULT_PORT = 8780;

@@ -1,0 +1,88 @@
+#!/usr/bin/env node
+import { type Command, CommanderError, program } from 'commander';
+import { DEFAULT_DATA_FOLDER, DEFAULT_PORT } from './defaults.ts';
+import { EXIT, reportFailure } from './exit.ts';
+
+// Each action imports its own code, so that no command pays for loading the others.
+
+function command(parent: Command, usage: string, description: string): Command {
+  return parent.command(usage).description(description).option('--json', 'print JSON, for scripts');
+}
+
+const runs = () => import('./commands/runs.ts');
+const NO_WAIT = ['--no-wait', 'return at once, and leave the run going'] as const;
+
+program
+  .name('p8')
+  .description('Durable workflows and agents on Postgres.')
+  .addHelpText(
+    'after',
+    '\nCommands talk to P8_URL with the key P8_KEY, or else to the server that p8 dev started here.',
+  )
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride();
+
+command(program, 'dev', 'serve on this machine, with an embedded Postgres or DATABASE_URL')
+  .option('--port <number>', '0 picks a free one', String(DEFAULT_PORT))
+  .option('--data <folder>', 'where the data is kept', process.env.P8_DATA || DEFAULT_DATA_FOLDER)
+  .action(async (options) => (await import('./commands/dev.ts')).dev(options));
+
+command(program, 'apply <paths...>', 'apply YAML or JSON documents from files and folders, all or nothing')
+  .option('--dry-run', 'check them and store nothing')
+  .action(async (paths, options) => (await import('./commands/apply.ts')).apply(paths, options));
+
+command(program, 'run <workflow> [key=value...]', 'start a workflow and print each step as it ends')
+  .option('--input <json>', 'a JSON object, or @FILE')
+  .option('--idempotency-key <key>', 'a repeat with this key starts nothing new')
+  .option(...NO_WAIT)
+  .addHelpText('after', '\nExample: p8 run answer-ticket ticket=T-1001')
+  .action(async (workflow, pairs, options) => (await runs()).run(workflow, pairs, options));
+
+command(program, 'ask <agent> <text...>', 'ask an agent and print its answer')
+  .option('--session <name>', 'go on with this conversation')
+  .option('--model <name>', "use this model in place of the agent's own")
+  .action(async (agent, words, options) => (await import('./commands/ask.ts')).ask(agent, words.join(' '), options));
+
+command(program, 'load <entity> <file>', 'save the records of a JSON file').action(async (entity, file, options) =>
+  (await import('./commands/load.ts')).load(entity, file, options),
+);
+
+command(program, 'runs', 'list runs, newest first')
+  .option('--workflow <name>', 'only those of this workflow')
+  .option('--status <status>', 'running, waiting, succeeded, failed or cancelled')
+  .option('--limit <number>', 'how many', '20')
+  .option('--after <cursor>', 'the next page')
+  .action(async (options) => (await runs()).list(options));
+
+command(program, 'show <run>', "print a run's steps and output").action(async (id, options) =>
+  (await runs()).show(id, options),
+);
+
+command(program, 'cancel <run>', 'cancel a run').action(async (id, options) => (await runs()).cancel(id, options));
+
+command(program, 'retry <run>', 'go on from the step that failed')
+  .option(...NO_WAIT)
+  .action(async (id, options) => (await runs()).retry(id, options));
+
+command(program, 'signal <run> <step> [json]', 'send a signal step its value, as JSON or @FILE').action(
+  async (id, step, value, options) => (await runs()).signal(id, step, value, options),
+);
+
+command(program.command('user').description('manage users'), 'add <name>', 'add a user and print their key')
+  .option('--tenant <name>', 'by default your own; an operator may name a new one')
+  .option('--roles <names>', 'separated by commas', 'member')
+  .action(async (name, options) => (await import('./commands/user.ts')).addUser(name, options));
+
+command(program, 'migrate', 'bring the database at DATABASE_URL up to date').action(async (options) =>
+  (await import('./commands/migrate.ts')).migrateDatabase(options),
+);
+
+// `p8 runs | head -1` closes the pipe early, which is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : EXIT.failed));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
+  else reportFailure(error, { json: process.argv.includes('--json') });
+}

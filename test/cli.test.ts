@@ -1,0 +1,199 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { runInput } from '../packages/cli/run-input.ts';
+import { listenOnLoopback } from '../packages/cli/serving.ts';
+import { writeJson } from '../packages/values/json.ts';
+import { describeOnPostgres } from './support/database.ts';
+import { cleanUp, p8, scratchFolder } from './support/process.ts';
+import { startServer } from './support/server.ts';
+
+let server;
+
+const cli = (args, cwd?) => p8(args, { cwd, env: { P8_URL: server.url, P8_KEY: server.key } });
+const workflow = (name) => `kind: workflow\nname: ${name}\nsteps:\n  - id: one\n    sql: select 1\n`;
+
+function folderWith(files) {
+  const folder = scratchFolder();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+beforeAll(async () => {
+  server = await startServer();
+  await server.apply(`
+kind: workflow
+name: echo
+steps:
+  - {id: first, sql: select 1 as one}
+  - {id: second, needs: [first], sql: select 2 as two}
+output: '{{run.value}}'
+---
+kind: workflow
+name: broken
+steps: [{id: quotient, sql: select 1 / 0}]
+---
+kind: workflow
+name: gated
+steps: [{id: gate, signal: true}]
+---
+kind: agent
+name: Note
+description: A note.
+properties: {name: {type: string}}
+`);
+});
+
+afterAll(async () => {
+  await cleanUp();
+  await server.close();
+});
+
+describe('apply', () => {
+  test('takes a folder of files as people save them, and a dry run stores nothing', async () => {
+    const folder = folderWith({
+      'a.yaml': `\uFEFF${workflow('a').replaceAll('\n', '\r\n')}`,
+      'b.yml': `%YAML 1.2\n---\n${workflow('b').trimEnd()}`,
+      'blank.yaml': '# nothing yet',
+      'more/c.json': JSON.stringify(
+        [{ kind: 'workflow', name: 'c', steps: [{ id: 'one', sql: 'select 1' }] }],
+        null,
+        '\t',
+      ),
+      'notes.txt': 'not: [yaml',
+      '.p8/server.json': '{}',
+    });
+    const rows = (word) => ['a', 'b', 'c'].map((name) => `workflow  ${name}  v1  ${word}\n`).join('');
+    expect(await cli(['apply', '.', '--dry-run'], folder)).toEqual({
+      code: 0,
+      stdout: rows('would change'),
+      stderr: '',
+    });
+    expect((await cli(['apply', '.'], folder)).stdout).toBe(rows('changed'));
+    expect((await cli(['apply', '.'], folder)).stdout).toBe(rows('unchanged'));
+  });
+
+  test('names the file and line of a fault, and applies none of the files', async () => {
+    const folder = folderWith({ 'a.yaml': workflow('good'), 'b.yaml': `${workflow('bad')}    neds: []\n` });
+    const { code, stdout, stderr } = await cli(['apply', '.', '--json'], folder);
+    expect(code).toBe(1);
+    expect(stderr).toMatch(/^b\.yaml:6: .*neds/m);
+    expect(JSON.parse(stdout).issues).toMatchObject([{ file: 'b.yaml', line: 6 }]);
+    expect((await server.get('/v1/definitions/workflow/good')).status).toBe(404);
+  });
+
+  test('shows a warning at its place', async () => {
+    const folder = folderWith({
+      'a.yaml': workflow('a'),
+      'b.yaml': workflow('early').replace('1', '* from entities.later'),
+    });
+    expect(await cli(['apply', '.'], folder)).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/^warning: b\.yaml:\d/),
+    });
+  });
+});
+
+describe('run', () => {
+  test('prints each step and the output', async () => {
+    const { code, stdout } = await cli(
+      ['run', 'echo', '--input', '@in.json'],
+      folderWith({ 'in.json': '{"value": 9007199254740993}' }),
+    );
+    expect(code).toBe(0);
+    expect(stdout.split('\n').slice(1)).toEqual([
+      '  first   succeeded  [{"one":1}]',
+      '  second  succeeded  [{"two":2}]',
+      'The run succeeded. Output:',
+      '9007199254740993',
+      '',
+    ]);
+  });
+
+  test('reads key=value as JSON where no digit is lost, and otherwise as text', () => {
+    const pairs = ['a=1', 'b=007', 'c=1.10', 'd=true', 'e=x=y', 'f="1"', 'g=[1]', 'h=', 'i=9007199254740993'];
+    expect(writeJson(runInput(pairs, '{"a": 0, "z": 0}'))).toBe(
+      '{"a":1,"z":0,"b":"007","c":"1.10","d":true,"e":"x=y","f":"1","g":[1],"h":"","i":9007199254740993}',
+    );
+  });
+
+  test('keeps control characters from the terminal, and --json keeps their value', async () => {
+    const value = '\u001b]0;title\u0007\u009b2J\r\u202e';
+    const { id } = await server.run('echo', { value });
+    expect((await cli(['show', id])).stdout).toContain('\\u001b]0;title\\u0007\\u009b2J\\u000d\\u202e');
+    const { stdout } = await cli(['show', id, '--json']);
+    expect(stdout).toMatch(/^[ -~]+\n$/);
+    expect(JSON.parse(stdout).output).toBe(value);
+  });
+
+  test('exits with 1 when the run fails, and says how to retry', async () => {
+    const { code, stdout } = await cli(['run', 'broken']);
+    expect(code).toBe(1);
+    const [, id] = /p8 retry (\S+)/.exec(stdout);
+    expect(await cli(['retry', id])).toMatchObject({ code: 1, stdout: expect.stringContaining('division by zero') });
+    expect((await cli(['runs', '--status', 'failed'])).stdout).toMatch(new RegExp(`^${id}  broken +failed`, 'm'));
+  });
+
+  test('a run that is left going can be signalled or cancelled', async () => {
+    const { id } = JSON.parse((await cli(['run', 'gated', '--no-wait', '--json'])).stdout);
+    await cli(['signal', id, 'gate', '{"ok": true}']);
+    expect((await server.finished(id)).steps[0].result).toEqual({ ok: true });
+    const other = await server.start('gated');
+    expect(await cli(['cancel', other.id])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('was cancelled'),
+    });
+  });
+});
+
+test('load saves records', async () => {
+  const folder = folderWith({ 'notes.json': '\uFEFF[{"name": "a"}, {"name": "b"}]' });
+  expect((await cli(['load', 'Note', 'notes.json'], folder)).stdout).toBe('Saved 2 Note records.\n');
+});
+
+test('user add prints a key, which P8_KEY uses with the server found above the working folder', async () => {
+  const { key } = JSON.parse(
+    (await cli(['user', 'add', 'ada', '--tenant', 'acme', '--roles', 'viewer,worker', '--json'])).stdout,
+  );
+  const folder = folderWith({
+    '.p8/server.json': JSON.stringify({ url: server.url, key: server.key }),
+    'deep/file': '',
+  });
+  expect((await p8(['runs'], { cwd: join(folder, 'deep'), env: { P8_KEY: key } })).stdout).toBe('No runs.\n');
+});
+
+describe('an error says what to do next', () => {
+  test.each([
+    [['rn'], 2, /Did you mean run/],
+    [['run', 'echo', 'value'], 1, /not of the form key=value/],
+    [['apply', 'missing.yaml'], 1, /there is no file missing.yaml/],
+    [['runs'], 3, /start one with "p8 dev"/],
+    [['dev', '--port', 'http'], 1, /--port must be a number/],
+    [['migrate'], 1, /set DATABASE_URL/],
+  ])('%j', async (args, code, message) => {
+    expect(await p8(args)).toEqual({ code, stdout: '', stderr: expect.stringMatching(message) });
+  });
+
+  test('when P8_URL is some other server, which never gets the local key', async () => {
+    const keys = [];
+    const other = await listenOnLoopback(0, (request) => {
+      keys.push(request.headers.get('authorization'));
+      return new Response('<html>');
+    });
+    const cwd = folderWith({ '.p8/server.json': JSON.stringify({ url: server.url, key: server.key }) });
+    expect((await p8(['runs'], { cwd, env: { P8_URL: other.url } })).stderr).toContain('set P8_KEY');
+    const given = await p8(['runs'], { cwd, env: { P8_URL: other.url, P8_KEY: 'given' } }).finally(other.close);
+    expect(given).toMatchObject({ code: 3, stderr: expect.stringContaining('check P8_URL') });
+    expect(keys).toEqual(['Bearer given']);
+  });
+});
+
+describeOnPostgres('migrate', () => {
+  test('has nothing to do on a database that is up to date', async () => {
+    const migrated = await p8(['migrate', '--json'], { env: { DATABASE_URL: server.databaseUrl } });
+    expect(migrated).toEqual({ code: 0, stdout: '{"applied":[]}\n', stderr: '' });
+  });
+});
