@@ -1,0 +1,148 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { App } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { propsFromContext } from '../infra/context.ts';
+import { PercolateStack } from '../infra/stack.ts';
+
+const SERVING = ['api', 'runner', 'relay', 'dead-letter', 'tick'];
+const folder = mkdtempSync(join(tmpdir(), 'p8-stack-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function synthesize(context = {}) {
+  const app = new App({ context, outdir: mkdtempSync(join(folder, 'out-')) });
+  const template = Template.fromStack(new PercolateStack(app, 'Percolate', propsFromContext(app)));
+  const all = (type) =>
+    Object.entries(template.findResources(type)).map(([id, resource]) => ({ id, ...resource, ...resource.Properties }));
+  const lambda = (kind) => all('AWS::Lambda::Function').find(({ Handler }) => Handler === `functions/${kind}.handler`);
+  /** The resources on which a function's role allows an action, as text. */
+  const allowed = (kind, action) =>
+    all('AWS::IAM::Policy')
+      .filter(({ Roles }) => Roles[0].Ref === lambda(kind).Role['Fn::GetAtt'][0])
+      .flatMap(({ PolicyDocument }) => PolicyDocument.Statement)
+      .filter(({ Action }) => [Action].flat().includes(action))
+      .flatMap(({ Resource }) => [Resource].flat().map((resource) => JSON.stringify(resource)));
+  return { all, lambda, allowed, settings: (kind) => lambda(kind).Environment.Variables };
+}
+
+describe('the default stack', () => {
+  let stack: ReturnType<typeof synthesize>;
+  beforeAll(() => {
+    stack = synthesize();
+  });
+
+  test('keeps its data: encrypted, backed up, retained and under a fixed logical id', () => {
+    expect(stack.all('AWS::RDS::DBCluster')).toMatchObject([
+      {
+        id: 'P8AuroraCluster90591700',
+        StorageEncrypted: true,
+        BackupRetentionPeriod: 14,
+        DeletionProtection: true,
+        DeletionPolicy: 'Retain',
+      },
+    ]);
+  });
+
+  test('migrates once the database is up, and before any new code serves', () => {
+    const [trigger] = stack.all('Custom::Trigger');
+    const [writer] = stack.all('AWS::RDS::DBInstance');
+    expect(trigger.DependsOn).toContain(writer.id);
+    for (const kind of SERVING) {
+      expect(stack.lambda(kind)).toMatchObject({
+        Runtime: 'nodejs24.x',
+        DependsOn: expect.arrayContaining([trigger.id]),
+      });
+    }
+  });
+
+  test.each(SERVING)('the %s function signs in to the proxy as its own login only', (kind) => {
+    const login = `p8_${kind.replace('-', '_')}_login`;
+    expect(stack.settings(kind).P8_DATABASE_SIGN_IN).toBe('iam');
+    expect(JSON.stringify(stack.settings(kind).DATABASE_URL)).toContain(`postgres://${login}@`);
+    expect(stack.allowed(kind, 'rds-db:connect')).toEqual([expect.stringContaining(`/${login}"`)]);
+  });
+
+  test("no credential_ref can reach the stack's own secrets", () => {
+    const readable = SERVING.map((kind) => [kind, stack.allowed(kind, 'secretsmanager:GetSecretValue')]);
+    const credentials = [expect.stringContaining(':secret:Percolate/credentials/*"')];
+    expect(Object.fromEntries(readable)).toEqual({
+      api: credentials,
+      runner: credentials,
+      relay: [],
+      'dead-letter': [],
+      tick: [],
+    });
+    expect(stack.all('AWS::SecretsManager::Secret').map(({ Name }) => Name)).toEqual(Array(7).fill(undefined));
+  });
+
+  test('the API is Regional, and streams for as long as its function may run', () => {
+    expect(stack.all('AWS::ApiGateway::RestApi')).toMatchObject([{ EndpointConfiguration: { Types: ['REGIONAL'] } }]);
+    const Integration = { ResponseTransferMode: 'STREAM', TimeoutInMillis: stack.lambda('api').Timeout * 1000 };
+    expect(stack.all('AWS::ApiGateway::Method')).toMatchObject([{ Integration }, { Integration }]);
+  });
+
+  test.each([
+    ['runner', 20],
+    ['dead-letter', 2],
+  ])('the %s function reports single failures, at most %i at once, in chains of any length', (kind, most) => {
+    const lambda = stack.lambda(kind);
+    const source = stack
+      .all('AWS::Lambda::EventSourceMapping')
+      .find(({ FunctionName }) => FunctionName.Ref === lambda.id);
+    const queue = stack.all('AWS::SQS::Queue').find(({ id }) => id === source.EventSourceArn['Fn::GetAtt'][0]);
+    expect(source).toMatchObject({
+      FunctionResponseTypes: ['ReportBatchItemFailures'],
+      ScalingConfig: { MaximumConcurrency: most },
+    });
+    expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(lambda.Timeout);
+    expect(queue.RedrivePolicy !== undefined).toBe(kind === 'runner');
+    expect(lambda.RecursiveLoop).toBe('Allow');
+  });
+
+  test('the tick runs every minute', () => {
+    expect(stack.all('AWS::Events::Rule')).toMatchObject([
+      {
+        ScheduleExpression: 'cron(* * * * ? *)',
+        Targets: [{ Arn: { 'Fn::GetAtt': [stack.lambda('tick').id, 'Arn'] } }],
+      },
+    ]);
+  });
+
+  test('Aurora may invoke the relay that the migration tells it about', () => {
+    const [{ FeatureName, RoleArn }] = stack.all('AWS::RDS::DBCluster')[0].AssociatedRoles;
+    const role = stack.all('AWS::IAM::Role').find(({ id }) => id === RoleArn['Fn::GetAtt'][0]);
+    const relayArn = stack.settings('migrate').P8_RELAY_ARN;
+    expect(FeatureName).toBe('Lambda');
+    expect(role.Policies[0].PolicyDocument.Statement).toMatchObject([
+      { Action: 'lambda:InvokeFunction', Resource: relayArn },
+    ]);
+    expect(JSON.stringify(relayArn)).toContain(`:function:${stack.lambda('relay').FunctionName}"`);
+  });
+});
+
+test('without the proxy, a function reads the password of its own login and trusts the RDS authority', () => {
+  const stack = synthesize({ proxy: 'false' });
+  const { P8_DATABASE_SIGN_IN, NODE_EXTRA_CA_CERTS } = stack.settings('tick');
+  const secret = stack.all('AWS::SecretsManager::Secret').find(({ id }) => id === P8_DATABASE_SIGN_IN.Ref);
+  expect(stack.all('AWS::RDS::DBProxy')).toEqual([]);
+  expect(secret.GenerateSecretString.SecretStringTemplate).toBe('{"username":"p8_tick_login"}');
+  expect(stack.allowed('tick', 'secretsmanager:GetSecretValue')).toEqual([JSON.stringify(P8_DATABASE_SIGN_IN)]);
+  expect(NODE_EXTRA_CA_CERTS).toBe('/var/runtime/ca-cert.pem');
+});
+
+test("with a Postgres of its own, only the migration gets the admin's password", () => {
+  const databaseUrl = 'postgres://admin:secret@postgres/percolate?sslmode=disable';
+  const stack = synthesize({ databaseUrl });
+  expect(stack.all('AWS::RDS::DBCluster')).toEqual([]);
+  expect(stack.settings('migrate').DATABASE_URL).toBe(databaseUrl);
+  expect(stack.settings('api').DATABASE_URL).toBe('postgres://p8_api_login@postgres/percolate?sslmode=disable');
+});
+
+test.each([{ proxy: 'maybe' }, { runnerConcurrency: '1' }, { maxCapacity: 'big' }])(
+  '%j is refused by name',
+  (context) => {
+    expect(() => synthesize(context)).toThrow(Object.keys(context)[0]);
+  },
+);
