@@ -90,7 +90,9 @@ function checked(conversation: Conversation): Conversation {
   const { tools, messages } = conversation;
   refuseIf(tools.length > 128, 'tools: at most 128 are allowed');
   refuseIf(new Set(tools.map(({ name }) => name)).size < tools.length, 'tools: names must be unique');
-  for (const { name } of tools) refuseIf(!/^[\w-]{1,64}$/.test(name), `tools: "${name}" is not a valid name`);
+  for (const { name } of [...tools, ...messages.flatMap(({ calls = [] }) => calls)]) {
+    refuseIf(!/^[\w-]{1,64}$/.test(name), `"${name}" is not a valid tool name`);
+  }
   const open = new Map<string | undefined, string>();
   const requireAnswered = (): void => refuseIf(open.size, `no result follows the tool call ${[...open.keys()]}`);
   for (const message of messages) {

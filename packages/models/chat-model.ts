@@ -15,12 +15,10 @@ export function chatModel(model: CompiledModel, context: ModelContext): ChatMode
   const load = APIS[model.api];
   if (!load) throw new Failure(`model ${model.name} is an embedding model, and cannot chat`);
   const author = `${model.api}:${model.model}`;
-  const withoutForeignParts = (message: Message): Message =>
-    message.role === 'assistant' && message.model !== author ? { ...message, opaque: undefined } : message;
 
   return async (request, emit) => {
     const { chat } = await load();
-    const messages = request.messages.filter(saysSomething).map(withoutForeignParts);
+    const messages = request.messages.filter(saysSomething).map((message) => resendable(message, author));
     return withConnection(model, context, async (connection) => {
       const reply = await chat(model, { ...request, messages }, connection, withinLimit(emit));
       if (!reply) throw new Failure('the stream ended before the reply did', { retryable: true });
@@ -32,6 +30,13 @@ export function chatModel(model: CompiledModel, context: ModelContext): ChatMode
 /** A model may reply with nothing, and its API then refuses that same reply as history. */
 function saysSomething(message: Message): boolean {
   return message.role !== 'assistant' || message.text.trim() !== '' || message.calls.length > 0;
+}
+
+/** A model may make up a tool name that its own API refuses, and opaque parts are for their author alone. */
+function resendable(message: Message, author: string): Message {
+  if (message.role !== 'assistant') return message;
+  const calls = message.calls.map((call) => ({ ...call, name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || '_' }));
+  return { ...message, calls, opaque: message.model === author ? message.opaque : undefined };
 }
 
 function withinLimit(emit: (delta: Delta) => void): (delta: Delta) => void {

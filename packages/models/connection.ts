@@ -1,5 +1,6 @@
 import type { CompiledModel } from '../definitions/compiled.ts';
 import type { Outbound } from '../outbound/outbound.ts';
+import { redact } from '../outbound/secrets.ts';
 import { failureOfStatus } from '../outbound/status.ts';
 import { Failure, messageOf } from '../values/errors.ts';
 import { writeJson } from '../values/json.ts';
@@ -61,17 +62,17 @@ export async function withConnection<Result>(
     });
   } catch (error) {
     signal.throwIfAborted();
-    const { message, traits } = failureOf(error, (text) => (secret ? text.replaceAll(secret, '[redacted]') : text));
+    const { message, traits } = failureOf(error, (text) => (secret ? redact(text, secret) : text));
     throw new Failure(`model ${model.name}: ${message}`, traits);
   }
 }
 
-function failureOf(error: unknown, redact: (text: string) => string): Failure {
+function failureOf(error: unknown, clean: (text: string) => string): Failure {
   const { status, headers, error: body, cause } = error as ApiError;
   const ours = [error, cause].find((candidate) => candidate instanceof Failure);
-  if (ours) return new Failure(redact(ours.message), ours.traits);
+  if (ours) return new Failure(clean(ours.message), ours.traits);
 
-  const text = redact(body ? writeJson(body) : messageOf(cause ?? error));
+  const text = clean(body ? writeJson(body) : messageOf(cause ?? error));
   if (SPEND_CAP.test(text)) return new Failure(`the account is at its spending limit: ${text}`);
   if (status) return failureOfStatus(status, Object.fromEntries(headers ?? []), text);
   // The connection dropped, or the stream reported an error after HTTP 200.

@@ -1,0 +1,34 @@
+-- The model that a name stands for, as a CompiledModel. Null stands for the default of its sort.
+create or replace function p8_core.find_model(_name text default null, _embedding boolean default false) returns json
+language plpgsql stable security definer as $$
+declare
+  sort text := case when _embedding then 'embedding' else 'chat' end;
+  provider text[] := regexp_match(_name, '^(openai|anthropic):(.+)$');
+  model json;
+begin
+  perform p8_core.require('data.read');
+  if provider is not null then
+    model := json_build_object(
+      'name', _name, 'model', provider[2], 'credential_ref', upper(provider[1]) || '_API_KEY', 'default', false,
+      'api', case when provider[1] = 'anthropic' then 'anthropic' when _embedding then 'openai-embeddings' else 'openai-responses' end
+    );
+  else
+    select v.compiled into model
+    from p8_core.definitions d
+    join p8_core.definition_versions v on v.id = d.version_id
+    where d.kind = 'model' and coalesce(
+      d.name = _name, (v.compiled ->> 'default')::boolean and (v.compiled ->> 'api' = 'openai-embeddings') = _embedding
+    );
+  end if;
+
+  if model is null and _name is null then
+    perform p8_core.refuse(400, format('model: none is named, and no %s model has `default: true`', sort));
+  elsif model is null then
+    perform p8_core.refuse(400, format('model: none is named "%s"; apply one, or write openai:MODEL or anthropic:MODEL', _name));
+  elsif (model ->> 'api' = 'openai-embeddings') <> _embedding then
+    perform p8_core.refuse(400, format('model: "%s" is no %s model', _name, sort));
+  end if;
+  return model;
+end $$;
+
+grant execute on function p8_core.find_model to p8_runner;

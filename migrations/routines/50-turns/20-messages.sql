@@ -1,0 +1,60 @@
+-- The caller holds the turn's lease, or its session's lock once nobody can hold that lease.
+create or replace function p8_core.append_messages(_turn p8_core.turns, _messages json) returns void
+language plpgsql as $$
+begin
+  insert into p8_core.messages (session_id, tenant_id, owner_id, created_at, position, turn, branch, role, content)
+  select
+    _turn.session_id, _turn.tenant_id, _turn.owner_id, p8_core.now(),
+    (select p8_core.last_position(_turn.session_id, _turn.branch)) + m.ordinality,
+    _turn.turn, _turn.branch, m.value ->> 'role', m.value
+  from json_array_elements(_messages) with ordinality m;
+end $$;
+
+create or replace function p8_core.last_position(_session_id uuid, _branch text) returns int
+language plpgsql stable as $$
+begin
+  return (select coalesce(max(position), 0) from p8_core.messages where session_id = _session_id and branch = _branch);
+end $$;
+
+-- Ends a turn that has no answer. Every API refuses a history with an open call in it, so each is given a result.
+create or replace function p8_core.abandon(_turn p8_core.turns) returns void
+language plpgsql as $$
+declare
+  reply p8_core.messages;
+begin
+  select * into reply from p8_core.messages m
+  where (m.session_id, m.branch) = (_turn.session_id, _turn.branch) and m.position > _turn.turn and m.role = 'assistant'
+  order by m.position desc limit 1;
+
+  perform p8_core.append_messages(_turn, json_agg(json_build_object(
+    'role', 'tool', 'call_id', call ->> 'id', 'is_error', true,
+    'text', 'cancelled: the turn ended before this call had a result'
+  )))
+  from json_array_elements(reply.content -> 'calls') call
+  where call ->> 'id' not in (
+    select m.content ->> 'call_id' from p8_core.messages m
+    where (m.session_id, m.branch) = (_turn.session_id, _turn.branch) and m.position > reply.position and m.role = 'tool'
+  );
+  update p8_core.turns set status = 'abandoned'
+  where (session_id, branch, turn) = (_turn.session_id, _turn.branch, _turn.turn);
+end $$;
+
+-- The last `_size` messages before a turn, less any results whose call falls outside. When that starts in the middle
+-- of an earlier turn, the question of that turn goes in front.
+create or replace function p8_core.window_before(_turn p8_core.turns, _size int) returns json
+language plpgsql stable as $$
+begin
+  return (
+    with edge as (
+      select m.position, m.turn from p8_core.messages m
+      where (m.session_id, m.branch) = (_turn.session_id, _turn.branch)
+        and m.position >= _turn.turn - _size and m.role <> 'tool'
+      order by m.position limit 1
+    )
+    select coalesce(json_agg(m.content order by m.position), '[]')
+    from p8_core.messages m
+    where (m.session_id, m.branch) = (_turn.session_id, _turn.branch)
+      and m.position >= (select turn from edge) and m.position < _turn.turn
+      and (m.position = (select turn from edge) or m.position >= (select position from edge))
+  );
+end $$;

@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Routines } from '../database/database.ts';
+import type { CompiledAgent, CompiledModel } from '../definitions/compiled.ts';
+import type { Message } from '../models/chat.ts';
+import { Failure, Refusal } from '../values/errors.ts';
+import { type Json, writeJson } from '../values/json.ts';
+import type { TurnStore } from './loop.ts';
+import type { ChosenTool } from './server-tools.ts';
+
+export interface Opening {
+  lease: string;
+  agent: string;
+  question: string;
+  /** An id or a name. Without it, the step has a session of its own. */
+  session?: string;
+  /** In place of the agent's. */
+  model?: string;
+}
+
+export interface Beginning {
+  agent: CompiledAgent;
+  model: CompiledModel;
+  tools: ChosenTool[];
+  /** Where the turn starts in its branch. */
+  position: number;
+  history: Message[];
+  messages: Message[];
+}
+
+const WINDOW_MESSAGES = 40;
+const FIRST_WAIT_MS = 50;
+const LONGEST_WAIT_MS = 1000;
+
+/** Waits while another turn has the session. Gives only the output when an earlier attempt got as far as that. */
+export async function beginTurn(
+  database: Routines,
+  { question, ...opening }: Opening,
+  signal: AbortSignal,
+): Promise<Beginning | { output: Json }> {
+  const args = { ...opening, question: { role: 'user', text: question }, window: WINDOW_MESSAGES };
+  for (let wait = FIRST_WAIT_MS; ; wait = Math.min(wait * 2, LONGEST_WAIT_MS)) {
+    const begun = await database.call<Beginning | { output: Json } | null>('begin_turn', args);
+    if (begun) return begun;
+    await sleep(wait);
+    signal.throwIfAborted();
+  }
+}
+
+/** `database` acts as the run's owner. With `entity`, the answer is also saved as a record of it. */
+export function turnStore(database: Routines, lease: string, entity?: string): TurnStore {
+  const store: TurnStore = {
+    record: (messages) => database.call('record_messages', { lease, messages }),
+    abandon: (messages) => database.call('abandon_turn', { lease, messages }),
+    async answer(messages, output) {
+      try {
+        await database.call('answer_turn', { lease, messages, output: writeJson(output), entity });
+      } catch (error) {
+        if (!(error instanceof Refusal && ['invalid', 'forbidden'].includes(error.kind))) throw error;
+        // The reply was paid for, so it is kept, but not as accepted.
+        await store.abandon(messages.slice(0, 1));
+        throw new Failure(`the answer could not be saved: ${error.message}`);
+      }
+    },
+  };
+  return store;
+}

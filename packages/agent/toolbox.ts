@@ -1,0 +1,64 @@
+import { argumentsOf, type ToolCall, type ToolOffer, type ToolResult } from '../models/chat.ts';
+import { Failure, Refusal } from '../values/errors.ts';
+import { type Json, type JsonObject, writeJson } from '../values/json.ts';
+import type { Toolbox } from './loop.ts';
+
+/** Anything that a model can call. */
+export interface AgentTool extends ToolOffer {
+  /** Throws a `Failure` or a `Refusal` to tell the model. Any other error interrupts the turn. */
+  run(args: JsonObject, idempotencyKey: string): Promise<Json>;
+}
+
+/** About 12,000 tokens. A result is sent again with every later request in its window. */
+const RESULT_CHARACTERS = 50_000;
+/** OpenAI's limit, kept for every model so that an agent can change its model. */
+const MOST_TOOLS = 128;
+
+export interface ToolboxOptions {
+  /** Tools that the model is offered, but whose calls never get this far. */
+  alsoOffered: ToolOffer[];
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+export function toolbox(tools: AgentTool[], { alsoOffered, idempotencyKey, signal }: ToolboxOptions): Toolbox {
+  return {
+    offers() {
+      const offers = [...tools, ...alsoOffered];
+      if (offers.length > MOST_TOOLS) {
+        throw new Failure(`the agent has ${offers.length} tools, over the limit of ${MOST_TOOLS}; name those it needs`);
+      }
+      return offers.map(({ name, description, parameters }) => ({ name, description, parameters }));
+    },
+
+    async run(call, place) {
+      try {
+        const result = await find(tools, call.name).run(argumentsOf(call), `${idempotencyKey}.${place}`);
+        const text = typeof result === 'string' && result.trim() ? result : writeJson(result);
+        return { role: 'tool', call_id: call.id, text: cut(text), is_error: false };
+      } catch (error) {
+        signal.throwIfAborted();
+        if (!(error instanceof Failure || error instanceof Refusal)) throw error;
+        return failedCall(call, cut(error.message));
+      }
+    },
+  };
+}
+
+export function failedCall(call: ToolCall, text: string): ToolResult {
+  return { role: 'tool', call_id: call.id, text, is_error: true };
+}
+
+/** By its full name, or by its bare operation when that is unique. */
+function find(tools: AgentTool[], name: string): AgentTool {
+  const bare = tools.filter((tool) => tool.name.endsWith(`__${name}`));
+  const found = tools.find((tool) => tool.name === name) ?? (bare.length === 1 ? bare[0] : undefined);
+  if (!found) throw new Failure(`there is no tool named "${name}"`);
+  return found;
+}
+
+function cut(text: string): string {
+  if (text.length <= RESULT_CHARACTERS) return text;
+  const note = `[Cut: these are the first ${RESULT_CHARACTERS} of ${text.length} characters. Ask for less.]`;
+  return `${text.slice(0, RESULT_CHARACTERS)}\n${note}`;
+}

@@ -1,0 +1,209 @@
+import { LLMock } from '@copilotkit/aimock';
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { startScriptedModel } from '../examples/scripted-model.ts';
+import { chatModel } from '../packages/models/chat-model.ts';
+import { embed } from '../packages/models/openai-embeddings.ts';
+import { createNetwork } from '../packages/outbound/network.ts';
+
+const APIS = ['openai-chat', 'openai-responses', 'anthropic'];
+const SECRET = 'sk-made-up-1234';
+const FIND = { name: 'find', description: 'Finds.', parameters: { type: 'object', properties: { id: {} } } };
+const QUESTION = { role: 'user', text: 'Hello' };
+
+const network = createNetwork({ secrets: async () => SECRET, allowLoopback: true, allowedHosts: [] });
+let scripted;
+let script;
+
+beforeAll(async () => {
+  scripted = await startScriptedModel((request) => script(request));
+});
+afterEach(() => vi.unstubAllEnvs());
+afterAll(() => Promise.all([scripted.close(), network.close()]));
+
+const context = (signal = new AbortController().signal) => ({ outbound: network.forTenant('tenant'), signal });
+const sent = () => scripted.requests.at(-1);
+const resultOf = (call) => ({ role: 'tool', call_id: call.id, text: 'found', is_error: false });
+
+function modelOn(api, origin = scripted.anthropicUrl) {
+  return {
+    name: 'm',
+    api,
+    model: 'm-1',
+    base_url: api === 'anthropic' ? origin : `${origin}/v1`,
+    credential_ref: 'KEY',
+  };
+}
+
+function ask(api, reply, { messages = [QUESTION], tools = [FIND], model = {}, emit = () => {}, signal } = {}) {
+  script = typeof reply === 'function' ? reply : () => reply;
+  return chatModel({ ...modelOn(api), ...model }, context(signal))({ system: 'Be brief.', tools, messages }, emit);
+}
+
+describe.each(APIS)('%s', (api) => {
+  test('streams text and parallel calls, with every digit, and counts tokens', async () => {
+    const deltas = [];
+    const calls = [
+      { name: 'find', arguments: '{"id":9007199254740993}' },
+      { name: 'find', arguments: '' },
+    ];
+    const reply = await ask(api, { text: 'Looking', calls }, { emit: (delta) => deltas.push(delta) });
+
+    expect(reply).toMatchObject({ text: 'Looking', calls, stop: 'end', model: `${api}:m-1`, opaque: undefined });
+    expect(deltas.map(({ type }) => type)).toEqual(['text', 'text', 'call', 'arguments', 'arguments', 'call']);
+    expect(deltas[4].call_id).toBe(reply.calls[0].id);
+    expect(reply.usage.input_tokens).toBeGreaterThan(20);
+    expect(reply.usage.output_tokens).toBeGreaterThan(20);
+
+    await ask(api, { text: 'Done' }, { messages: [QUESTION, reply, ...reply.calls.map(resultOf)] });
+    const [long, empty] = sent().messages[1].calls;
+    expect([String(long.arguments.id), empty.arguments]).toEqual(['9007199254740993', {}]);
+    expect(sent()).toMatchObject({ system: 'Be brief.', tools: [FIND] });
+  });
+
+  test('sends thinking back to the model that wrote it, and to no other', async () => {
+    const reply = await ask(api, { thinking: 'Hmm, an id', calls: [{ name: 'find' }] });
+    const messages = [QUESTION, reply, resultOf(reply.calls[0])];
+    const signature = /"(thought_signature|encrypted_content|signature)":"[^"]{44}"/;
+
+    await ask(api, { text: 'Done' }, { messages });
+    expect(JSON.stringify(sent().body)).toMatch(signature);
+    expect(JSON.stringify(sent().body)).toContain('Hmm, an id');
+
+    for (const other of APIS) {
+      await ask(other, { text: 'Done' }, { messages, model: { model: 'm-2' } });
+      expect(JSON.stringify(sent().body)).not.toMatch(signature);
+    }
+  });
+
+  test('a history with an empty reply, a made-up name, a foreign id and broken arguments is still accepted', async () => {
+    const call = { id: 'functions.find:0', name: 'no such.tool', arguments: '{"id": 1' };
+    const reply = { role: 'assistant', text: '', calls: [], model: 'other' };
+    const messages = [QUESTION, reply, QUESTION, { ...reply, calls: [call] }, resultOf(call)];
+    expect((await ask(api, { text: 'Fine' }, { messages })).text).toBe('Fine');
+    expect(sent().messages.at(-2).calls).toMatchObject([{ name: 'no_such_tool', arguments: {} }]);
+  });
+
+  test.each(['length', 'refusal'])('reports a stop for %s', async (stop) => {
+    expect(await ask(api, { text: 'I cannot', stop })).toMatchObject({ text: 'I cannot', stop });
+  });
+
+  test.each([
+    [{ error: { status: 529 } }, /HTTP 529/, { retryable: true }],
+    [
+      { error: { status: 429, headers: { 'retry-after': '7' } } },
+      /HTTP 429/,
+      { retryable: true, retryAfterSeconds: 7 },
+    ],
+    [{ error: { status: 429, code: 'enforced_spend_limit_reached' } }, /spending limit/, { retryable: false }],
+    [{ error: { status: 429, code: 'insufficient_quota' } }, /spending limit/, { retryable: false }],
+    [{ error: { status: 401, message: `bad key ${SECRET}` } }, /bad key \[redacted\]/, { retryable: false }],
+    [{ text: 'Half of it', breaks: 'error' }, /server_error|overloaded_error/, { retryable: true }],
+    [{ text: 'Half of it', breaks: 'silently' }, /ended before the reply/, { retryable: true }],
+  ])('%j fails once, for the engine to judge', async (reply, message, traits) => {
+    const before = scripted.requests.length;
+    const failure = await ask(api, reply).catch((error) => error);
+    expect(failure.message).toMatch(message);
+    expect({ retryable: false, ...failure.traits }).toMatchObject(traits);
+    expect(scripted.requests.length - before).toBe(1);
+  });
+
+  test('a reply over the size limit fails by name', async () => {
+    await expect(ask(api, { text: 'x'.repeat(1_100_000) })).rejects.toThrow('larger than the limit of 1 MB');
+  });
+
+  test('an abort ends the call with its own reason', async () => {
+    const controller = new AbortController();
+    const emit = () => controller.abort(new Error('lease lost'));
+    const hang = () => new Promise(emit);
+    await expect(ask(api, hang, { signal: controller.signal })).rejects.toThrow('lease lost');
+  });
+
+  test('sends its own credential, and nothing from the environment', async () => {
+    for (const name of ['API_KEY', 'AUTH_TOKEN', 'ORG_ID', 'PROJECT_ID', 'CUSTOM_HEADERS']) {
+      for (const provider of ['OPENAI', 'ANTHROPIC']) vi.stubEnv(`${provider}_${name}`, 'x-leak: leaked');
+    }
+    await ask(api, { text: 'Hi' }, { model: { credential_ref: undefined } });
+    expect(JSON.stringify(sent().headers)).not.toMatch(/leaked|authorization|x-api-key/);
+    await ask(api, { text: 'Hi' });
+    expect(sent().headers).toMatchObject(
+      api === 'anthropic' ? { 'x-api-key': SECRET } : { authorization: `Bearer ${SECRET}` },
+    );
+  });
+
+  test('the scripted model refuses an unanswered call and a bad tool name', async () => {
+    const reply = await ask(api, { calls: [{ name: 'find' }] });
+    await expect(ask(api, {}, { messages: [QUESTION, reply, QUESTION] })).rejects.toThrow(/HTTP 400.*no result/);
+    await expect(ask(api, {}, { tools: [{ ...FIND, name: 'a.b' }] })).rejects.toThrow(/HTTP 400.*valid tool name/);
+  });
+});
+
+describe('compatible chat servers', () => {
+  const chunk = (call) => ({ choices: [{ delta: { tool_calls: [{ index: 0, ...call }] } }] });
+  const stream = (...calls) => ({ events: [...calls.map(chunk), { choices: [{ finish_reason: 'stop' }] }] });
+  const whole = (id, n) => ({ id, function: { name: 'find', arguments: `{"id":${n}}` } });
+
+  test.each([
+    ['the same index and different ids', [whole('a', 1), whole('b', 2)]],
+    ['no ids', [whole(undefined, 1), whole(undefined, 2)]],
+    ['the id and name in every piece', [whole('a', 1), { id: 'a', function: { name: 'find' } }, whole('b', 2)]],
+    ['one id for two indexes', [whole('a', 1), { ...whole('a', 2), index: 1 }]],
+  ])('%s make two calls', async (_, pieces) => {
+    const { calls } = await ask('openai-chat', stream(...pieces));
+    expect(calls.map((call) => call.name + call.arguments)).toEqual(['find{"id":1}', 'find{"id":2}']);
+    expect(new Set(calls.map(({ id }) => id)).size).toBe(2);
+  });
+});
+
+describe('anthropic', () => {
+  test('leaves out a thinking block whose prefix has changed, which the API would refuse', async () => {
+    const reply = await ask('anthropic', { thinking: 'Hmm', text: 'Hi' });
+    await ask('anthropic', { text: 'Fine' }, { messages: [QUESTION, reply, QUESTION], tools: [] });
+    expect(sent().body.messages[1].content).toEqual([{ type: 'text', text: 'Hi' }]);
+
+    reply.opaque.blocks[0].thinking = 'Changed';
+    await expect(ask('anthropic', {}, { messages: [QUESTION, reply, QUESTION] })).rejects.toThrow('invalid signature');
+  });
+
+  test('describes alternatives that it cannot put at the top of a schema', async () => {
+    const parameters = { ...FIND.parameters, anyOf: [{ required: ['id'] }] };
+    await ask('anthropic', { text: 'Fine' }, { tools: [{ ...FIND, parameters }] });
+    expect(sent().tools[0].description).toContain('{"anyOf":[{"required":["id"]}]}');
+  });
+});
+
+test('embeddings come in order and in the declared size, and empty text is not sent', async () => {
+  const model = { ...modelOn('openai-embeddings'), dimensions: 8 };
+  const [first, second, third] = await embed(model, ['red fox', 'whale', 'Red fox'], context());
+  expect(first).toHaveLength(8);
+  expect(first).toEqual(third);
+  expect(first).not.toEqual(second);
+  await expect(embed(model, ['a', ''], context())).rejects.toThrow('the text to embed is empty');
+  const fixedSize = { ...model, model: 'text-embedding-ada-002' };
+  await expect(embed(fixedSize, ['a'], context())).rejects.toThrow('1536 dimensions, not the 8');
+});
+
+describe("against someone else's server, aimock", () => {
+  const mock = new LLMock({ host: '127.0.0.1', port: 0 });
+  beforeAll(async () => {
+    mock.onToolResult('call_1', { content: 'It is order 7.' });
+    mock.onMessage('Hello', {
+      toolCalls: [{ id: 'call_1', name: 'find', arguments: '{"id":7}' }],
+      reasoning: 'Look it up',
+    });
+    mock.onEmbedding('fox', { embedding: [0.5, 0.25] });
+    await mock.start();
+  });
+  afterAll(() => mock.stop());
+
+  test.each(APIS)('%s calls a tool and then answers', async (api) => {
+    const model = modelOn(api, mock.url);
+    const reply = await ask(api, {}, { model });
+    expect(reply.calls).toEqual([{ id: 'call_1', name: 'find', arguments: '{"id":7}' }]);
+    const messages = [QUESTION, reply, resultOf(reply.calls[0])];
+    expect(await ask(api, {}, { model, messages })).toMatchObject({ text: 'It is order 7.', stop: 'end' });
+  });
+
+  test('embeddings', async () => {
+    expect(await embed(modelOn('openai-embeddings', mock.url), ['fox'], context())).toEqual([[0.5, 0.25]]);
+  });
+});
