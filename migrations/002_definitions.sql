@@ -7,6 +7,8 @@ create table p8_core.definition_versions (
   -- json rather than jsonb keeps the author's order of properties.
   document json not null,
   compiled json not null,
+  -- Equal for two versions that differ only in layout, comments and the order of keys.
+  digest bytea not null,
   created_at timestamptz not null default now(),
   unique (kind, name, version)
 );
@@ -17,8 +19,20 @@ create table p8_core.definitions (
   version_id int not null references p8_core.definition_versions,
   -- Who may see and use it. Null is everyone.
   roles text[],
+  -- The version's number, for callers who may know of a definition but not read its document.
+  current_version int not null,
+  -- What others may use it as, and what it uses. packages/definitions/catalogue.ts describes both.
+  offers text[] not null,
+  uses jsonb not null,
   primary key (kind, name)
 );
+
+-- Counts changes to the definitions, so that an apply can tell whether what it checked its links against still stands.
+create table p8_core.catalogue (
+  one_row boolean primary key default true constraint catalogue_has_one_row check (one_row),
+  revision int not null default 0
+);
+insert into p8_core.catalogue default values;
 
 -- The steps of a workflow's version, or of an agent's turn. packages/definitions/compiled.ts describes the columns.
 create table p8_core.workflow_steps (
@@ -55,6 +69,25 @@ create table p8_core.tools (
 );
 create index on p8_core.tools (server);
 
+-- The table of each agent that has properties.
+create table p8_core.entities (
+  name text primary key,
+  table_name text not null unique,
+  -- [{name, type, required}]
+  columns jsonb not null,
+  key text[] not null,
+  shared boolean not null,
+  roles text[]
+);
+
+-- One definition, as an apply sends it.
+create type p8_core.compiled_definition as (
+  kind text, name text, roles text[], offers text[], uses jsonb,
+  document json, compiled json, steps jsonb, tools json, entity jsonb
+);
+
+alter table p8_core.catalogue enable row level security;
+alter table p8_core.entities enable row level security;
 alter table p8_core.definition_versions enable row level security;
 alter table p8_core.definitions enable row level security;
 alter table p8_core.workflow_steps enable row level security;

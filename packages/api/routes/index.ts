@@ -1,9 +1,19 @@
 import type { Route } from '../route.ts';
+import { definitionRoutes } from './definitions.ts';
 import { keyRoutes } from './keys.ts';
+import { recordRoutes } from './records.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './sessions.ts';
 import { turnRoutes } from './turns.ts';
 import { userRoutes } from './users.ts';
 
 /** Each file of this folder exports an array of routes, and is listed here. */
-export const routes: Route[] = [...runRoutes, ...turnRoutes, ...sessionRoutes, ...userRoutes, ...keyRoutes];
+export const routes: Route[] = [
+  ...definitionRoutes,
+  ...recordRoutes,
+  ...runRoutes,
+  ...turnRoutes,
+  ...sessionRoutes,
+  ...userRoutes,
+  ...keyRoutes,
+];

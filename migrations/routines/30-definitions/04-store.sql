@@ -1,0 +1,55 @@
+-- Stores all of the definitions or none. The reply is one of:
+--   {items, warnings}  they were stored, or would be
+--   {refused}          one would lose records
+--   {again: true}      the catalogue has moved on from `_revision`, or a table is in use
+-- DDL that waits for a lock holds up every reader behind it, hence the short timeout.
+create or replace function p8_core.store_definitions(_definitions json, _revision int, _dry_run boolean) returns json
+language plpgsql security definer
+set lock_timeout = '500ms'
+as $$
+declare
+  definitions p8_core.compiled_definition[];
+  definition p8_core.compiled_definition;
+  typed jsonb;
+  items json[] := '{}';
+  warnings json[] := '{}';
+  property text;
+begin
+  perform p8_core.require('definitions.write');
+  perform from p8_core.catalogue where revision = _revision for update;
+  if not found then
+    return '{"again": true}';
+  end if;
+  definitions := array(select d from json_populate_recordset(null::p8_core.compiled_definition, _definitions) d);
+
+  -- Tables come first, so that statements can be typed against them.
+  foreach definition in array definitions loop
+    if definition.kind = 'agent' then
+      perform p8_core.store_entity(definition.name, definition.entity);
+    end if;
+  end loop;
+
+  foreach definition in array definitions loop
+    typed := p8_core.type_steps(definition.steps);
+    definition.steps := typed -> 'steps';
+    items := array_append(items, p8_core.store_version(definition));
+    warnings := array_append(warnings, (typed -> 'warnings')::json);
+  end loop;
+
+  if _dry_run then
+    raise sqlstate 'P8000';
+  end if;
+  update p8_core.catalogue set revision = revision + 1
+  where exists (select from unnest(items) item where (item ->> 'changed')::boolean);
+  return json_build_object('items', items, 'warnings', warnings);
+exception
+  when sqlstate 'P8000' then
+    return json_build_object('items', items, 'warnings', warnings);
+  when sqlstate 'P8409' then
+    get stacked diagnostics property = column_name;
+    return json_build_object('refused', json_build_object('agent', definition.name, 'property', property, 'message', sqlerrm));
+  when lock_not_available or deadlock_detected then
+    return '{"again": true}';
+end $$;
+
+grant execute on function p8_core.store_definitions to p8_api;

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { isJsonObject, type Json, type JsonObject } from '../../values/json.ts';
+import type { Links } from '../catalogue.ts';
+import type { CompiledAgent } from '../compiled.ts';
+import { compileEntity } from '../entity.ts';
+import { turnSteps } from '../workflow/compile.ts';
+import { fields, type Kind } from './kind.ts';
+
+const DEFAULT_MODEL_CALLS = 10;
+const PROVIDER_MODEL = /^(openai|anthropic):./;
+
+/** The keywords that may stand beside `properties`, and become part of a record's schema. */
+const RECORD_KEYWORDS = `$schema $id $comment $defs definitions title examples allOf anyOf oneOf not if then else
+  dependentRequired dependentSchemas minProperties maxProperties`.split(/\s+/);
+
+const schema = z.strictObject({
+  ...Object.fromEntries(RECORD_KEYWORDS.map((keyword) => [keyword, z.unknown().optional()])),
+  kind: z.literal('agent'),
+  name: fields.name,
+  description: fields.description,
+  roles: fields.roles,
+  model: fields.text.optional(),
+  tools: z
+    .array(z.strictObject({ server: fields.text, tools: z.array(fields.text).min(1, 'must name a tool').optional() }))
+    .optional(),
+  limit: z.int().min(1).max(1000).optional(),
+  output: z.enum(['text', 'structured']).optional(),
+
+  type: z.literal('object').optional(),
+  properties: z.custom<JsonObject>(isJsonObject, 'must be a map from each name to its JSON Schema').optional(),
+  additionalProperties: z.literal(false, 'must be false, since a record holds only its properties').optional(),
+  required: z.array(z.string()).optional(),
+  key: z.array(z.string()).optional(),
+  visibility: z.enum(['owner', 'tenant']).optional(),
+});
+
+export type AgentDocument = z.infer<typeof schema>;
+
+function hasRecords({ properties = {} }: AgentDocument): boolean {
+  return Object.keys(properties).length > 0;
+}
+
+export const agent: Kind<AgentDocument> = {
+  schema,
+  offers: (document) => (hasRecords(document) ? ['records'] : []),
+  async compile(document, links) {
+    const { name, description = '', model, limit = DEFAULT_MODEL_CALLS } = document;
+    if (!PROVIDER_MODEL.test(model ?? '')) links.use({ kind: 'model', name: model, as: 'chat' }, ['model']);
+
+    const keywords = Object.entries(document).filter(([key]) => RECORD_KEYWORDS.includes(key)) as [string, Json][];
+    const records = hasRecords(document)
+      ? await compileEntity(document, Object.fromEntries(keywords), links.report)
+      : reportRecordKeys(document, links);
+    const compiled: CompiledAgent = {
+      name,
+      prompt: description,
+      model,
+      schema: records?.schema,
+      output: document.output ?? (records ? 'structured' : 'text'),
+      tools: linkTools(document, links),
+      limit,
+    };
+    return { compiled, steps: turnSteps(name), entity: records?.entity };
+  },
+};
+
+function reportRecordKeys({ required, key, visibility, output }: AgentDocument, { report }: Links): undefined {
+  const given = { required: required?.length, key: key?.length, visibility, output: output === 'structured' };
+  for (const [field, value] of Object.entries(given)) if (value) report([field], 'needs properties');
+}
+
+function linkTools({ tools: servers = [] }: AgentDocument, links: Links): CompiledAgent['tools'] {
+  return servers.map(({ server, tools }, index) => {
+    if (servers.findIndex((other) => other.server === server) < index) {
+      links.report(['tools', index, 'server'], `"${server}" is listed twice`);
+    }
+    if (!links.use({ kind: 'toolserver', name: server }, ['tools', index, 'server']) || !tools) return { server };
+    const names = tools.map((tool, at) => links.tool(tool, ['tools', index, 'tools', at], server)?.name ?? tool);
+    return { server, tools: [...new Set(names)] };
+  });
+}

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import type { CompiledModel } from '../compiled.ts';
+import { credentialRefSchema } from '../workflow/schema.ts';
+import { fields, type Kind } from './kind.ts';
+
+const schema = z.strictObject({
+  kind: z.literal('model'),
+  name: fields.name,
+  description: fields.description,
+  api: z.enum(['openai-chat', 'openai-responses', 'anthropic', 'openai-embeddings']),
+  model: fields.text,
+  base_url: fields.url.optional(),
+  credential_ref: credentialRefSchema.optional(),
+  default: z.boolean().optional(),
+  dimensions: z.int().min(1).optional(),
+  max_tokens: z.int().min(1).optional(),
+});
+
+export type ModelDocument = z.infer<typeof schema>;
+
+export const MODEL_SORTS = ['chat', 'embedding'] as const;
+
+export function sortOf({ api }: ModelDocument): (typeof MODEL_SORTS)[number] {
+  return api === 'openai-embeddings' ? 'embedding' : 'chat';
+}
+
+export const model: Kind<ModelDocument> = {
+  schema,
+  offers: (document) => (document.default ? [sortOf(document), 'default'] : [sortOf(document)]),
+  compile(document, { report }) {
+    const misplaced = sortOf(document) === 'chat' ? 'dimensions' : 'max_tokens';
+    if (document[misplaced]) report([misplaced], `does not go with the api ${document.api}`);
+
+    const { kind: _kind, description: _description, ...settings } = document;
+    // The provider's key must not reach another server unless the author says so.
+    const usualKey = document.api === 'anthropic' ? 'ANTHROPIC_API_KEY' : 'OPENAI_API_KEY';
+    const credential_ref = document.credential_ref ?? (document.base_url ? undefined : usualKey);
+    return { compiled: { ...settings, credential_ref, default: document.default ?? false } satisfies CompiledModel };
+  },
+};

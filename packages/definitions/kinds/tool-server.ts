@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import type { Json } from '../../values/json.ts';
+import type { CompiledToolServer } from '../compiled.ts';
+import { credentialRefSchema } from '../workflow/schema.ts';
+import { fields, type ImportedTools, type Kind } from './kind.ts';
+
+const schema = z.strictObject({
+  kind: z.literal('toolserver'),
+  // It is the first part of SERVER__OPERATION, which has to be unambiguous and fit in 64 characters.
+  name: z
+    .string()
+    .regex(
+      /^(?=.{1,32}$)[A-Za-z](_?[A-Za-z\d-])*$/,
+      'must start with a letter, and hold at most 32 letters, digits, - and single _',
+    )
+    .refine((name) => name !== 'agent', '"agent" is reserved'),
+  description: fields.description,
+  roles: fields.roles,
+  openapi: z.union(
+    [fields.url, z.record(z.string(), z.unknown() as z.ZodType<Json>)],
+    'must be the URL of an OpenAPI document, or the document itself',
+  ),
+  base_url: fields.url.optional(),
+  credential_ref: credentialRefSchema.optional(),
+});
+
+export type ToolServerDocument = z.infer<typeof schema>;
+
+export const toolServer: Kind<ToolServerDocument> = {
+  schema,
+  offers: (_document, imported) => imported?.tools.map(({ name }) => name) ?? [],
+  compile({ name, credential_ref }, _links, imported) {
+    const { base_url, tools } = imported as ImportedTools;
+    return { compiled: { name, base_url, credential_ref } satisfies CompiledToolServer, tools };
+  },
+};
