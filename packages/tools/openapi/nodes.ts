@@ -1,4 +1,5 @@
 // Reading a document that somebody else wrote, in which any part may have any shape.
+import { unescape as percentDecode } from 'node:querystring';
 import { isJsonObject, type Json, type JsonObject } from '../../values/json.ts';
 
 export function objectOf(node: Json | undefined): JsonObject {
@@ -17,7 +18,7 @@ export function stringOf(node: Json | undefined): string | undefined {
 export function pointTo(document: JsonObject, ref: string): Json {
   if (!ref.startsWith('#/')) throw new Error(`$ref ${ref} is outside the document; bundle it into one file`);
   let node: Json = document;
-  for (const token of decodeURIComponent(ref).split('/').slice(1)) {
+  for (const token of percentDecode(ref).split('/').slice(1)) {
     const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
     if (typeof node !== 'object' || node === null || !Object.hasOwn(node, key)) {
       throw new Error(`$ref ${ref} points to nothing`);
