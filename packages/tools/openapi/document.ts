@@ -35,7 +35,7 @@ async function parse(text: string): Promise<Json | undefined> {
   if (/^\s*</.test(text)) throw new Error('it is a web page; give the address of the JSON or YAML document behind it');
   if (/^\s*\{/.test(text)) return readJson(text, 'the document');
   const { readYaml } = await import('../../definitions/yaml.ts');
-  const faults = new Faults(text);
+  const faults = new Faults(text, 'error');
   const [source] = readYaml(text, faults);
   faults.refuseIfAny();
   return source?.value;
