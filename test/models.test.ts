@@ -11,12 +11,9 @@ const FIND = { name: 'find', description: 'Finds.', parameters: { type: 'object'
 const QUESTION = { role: 'user', text: 'Hello' };
 
 const network = createNetwork({ secrets: async () => SECRET, allowLoopback: true, allowedHosts: [] });
-let scripted;
-let script;
+let script = (_request) => ({});
+const scripted = await startScriptedModel((request) => script(request));
 
-beforeAll(async () => {
-  scripted = await startScriptedModel((request) => script(request));
-});
 afterEach(() => vi.unstubAllEnvs());
 afterAll(() => Promise.all([scripted.close(), network.close()]));
 

@@ -72,7 +72,7 @@ async function runOpenCalls(turn: Turn): Promise<void> {
   const { messages, tools, store } = turn;
   const at = messages.findLastIndex(({ role }) => role === 'assistant');
   const answered = new Set(messages.slice(at).map((message) => message.role === 'tool' && message.call_id));
-  // One at a time, so that a resumed turn reads them in the order in which this attempt saw them.
+  // Recorded one at a time: each takes the next position in the branch.
   let recorded = Promise.resolve();
   const running = ((messages[at] as Reply | undefined)?.calls ?? []).map(async (call, index) => {
     if (answered.has(call.id)) return;

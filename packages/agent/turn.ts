@@ -1,11 +1,12 @@
 import type { Routines } from '../database/database.ts';
 import { chatModel } from '../models/chat-model.ts';
 import type { ModelContext } from '../models/connection.ts';
+import { Failure } from '../values/errors.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 import { answerRules } from './answer.ts';
 import { runTurn, type TurnEvent } from './loop.ts';
 import { serverTool } from './server-tools.ts';
-import { beginTurn, type Opening, turnStore } from './store.ts';
+import { type Beginning, beginTurn, type Opening, turnStore } from './store.ts';
 import { toolbox } from './toolbox.ts';
 
 export interface TurnRequest extends Opening {
@@ -50,5 +51,15 @@ export async function takeTurn(request: TurnRequest, context: TurnContext): Prom
     store: turnStore(database, opening.lease, recordSchema && agent.name),
     judge: answer.judge,
     emit,
+  }).catch((error: unknown) => {
+    throw error instanceof Failure
+      ? new Failure(error.message, { ...error.traits, uncertain: mayHaveWritten(begun) })
+      : error;
   });
+}
+
+/** Whether a saga has to undo this turn, though it failed. */
+function mayHaveWritten({ tools, messages }: Beginning): boolean {
+  const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
+  return tools.some(({ tool }) => tool.writes && calls.some(({ name }) => tool.name.endsWith(name)));
 }

@@ -44,7 +44,9 @@ export function anthropicRequest(
     model: model.model,
     max_tokens: model.max_tokens ?? MAX_TOKENS,
     // One cache entry for the tools and the prompt, which all of an agent's sessions share, and one for this session.
-    system: [{ type: 'text', text: request.system, cache_control: { type: 'ephemeral' } }],
+    system: request.system.trim()
+      ? [{ type: 'text', text: request.system, cache_control: { type: 'ephemeral' } }]
+      : undefined,
     cache_control: { type: 'ephemeral' },
     tools: tools.length ? tools : undefined,
     messages,

@@ -1,7 +1,7 @@
 import type { CompiledModel, ModelApi } from '../definitions/compiled.ts';
 import { Failure } from '../values/errors.ts';
 import { LIMITS, megabytes } from '../values/limits.ts';
-import type { ChatApi, ChatModel, Delta, Message } from './chat.ts';
+import type { ChatApi, ChatModel, Delta, Message, ToolCall } from './chat.ts';
 import { type ModelContext, withConnection } from './connection.ts';
 
 /** Each file, and so its SDK, is loaded on first use. */
@@ -18,13 +18,27 @@ export function chatModel(model: CompiledModel, context: ModelContext): ChatMode
 
   return async (request, emit) => {
     const { chat } = await load();
-    const messages = request.messages.filter(saysSomething).map((message) => resendable(message, author));
+    const messages = inCallOrder(request.messages)
+      .filter(saysSomething)
+      .map((message) => resendable(message, author));
     return withConnection(model, context, async (connection) => {
       const reply = await chat(model, { ...request, messages }, connection, withinLimit(emit));
       if (!reply) throw new Failure('the stream ended before the reply did', { retryable: true });
       return { role: 'assistant', ...reply, model: author };
     });
   };
+}
+
+/** Results are recorded as they come, but some compatible servers pair them with calls by order, not by id. */
+function inCallOrder(messages: Message[]): Message[] {
+  let calls: ToolCall[] = [];
+  let start = 0;
+  const ranked = messages.map((message, index) => {
+    if (message.role === 'assistant') [calls, start] = [message.calls, index + 1];
+    const rank = message.role === 'tool' ? start + calls.findIndex(({ id }) => id === message.call_id) : index;
+    return { message, rank };
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ message }) => message);
 }
 
 /** A model may reply with nothing, and its API then refuses that same reply as history. */

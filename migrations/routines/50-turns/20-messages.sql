@@ -1,4 +1,4 @@
--- The caller holds the turn's lease, or its session's lock once nobody can hold that lease.
+-- One writer at a time: the holder of the turn's lease, or of its session's lock once that lease has ended.
 create or replace function p8_core.append_messages(_turn p8_core.turns, _messages json) returns void
 language plpgsql as $$
 begin

@@ -23,7 +23,8 @@ end $$;
 -- All that an attempt needs, in one round trip: a Beginning of packages/agent/store.ts, or null while the session is busy.
 -- Called as the run's owner.
 create or replace function p8_core.begin_turn(
-  _lease text, _agent text, _question json, _session text, _window int, _model text default null, _branch text default 'main'
+  _lease text, _agent text, _question json, _window int,
+  _session text default null, _model text default null, _branch text default 'main'
 ) returns json
 language plpgsql security definer as $$
 declare

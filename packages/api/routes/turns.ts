@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import type { Json } from '../../values/json.ts';
 import { type Route, route } from '../route.ts';
 import { AnyObject, MAX_WAIT_SECONDS } from '../schemas.ts';
 import { SessionName, Usage } from './sessions.ts';
 
 const TurnBody = z.strictObject({
-  input: z.union([z.string().regex(/\S/, 'must not be empty'), AnyObject, z.array(z.unknown())], {
+  input: z.union([z.string().regex(/\S/, 'must not be empty'), AnyObject, z.array(z.unknown() as z.ZodType<Json>)], {
     error: ({ input }) => (input === undefined ? undefined : 'must be text, an object or an array'),
   }),
   session: SessionName.optional().describe('The id or name of a session of yours. A new name starts one.'),
