@@ -1,8 +1,8 @@
 import { createApp } from '../api/app.ts';
 import { type LocalDatabase, openLocalDatabase } from '../database/open.ts';
 import { Engine } from '../engine/engine.ts';
-import { serveFromSqs } from '../engine/sqs/serve.ts';
 import { sqsQueue } from '../engine/sqs/queue.ts';
+import { serveFromSqs } from '../engine/sqs/serve.ts';
 import { createNetwork } from '../outbound/network.ts';
 import { environmentSecrets } from '../outbound/secrets.ts';
 import { holdDataFolder } from './data-folder.ts';
@@ -52,12 +52,14 @@ export async function startLocalServer({ port, dataDir, databaseUrl, env }: Loca
     const queueUrl = settings.P8_QUEUE_URL;
     const queue = queueUrl ? sqsQueue({ queueUrl }) : undefined;
     const engine = new Engine({ database, network, queue, leaseSeconds: settings.P8_LEASE_SECONDS });
-    opened.push(() => engine.close());
+    let polling: { stop(): Promise<void> } | undefined;
+    // Together, since polling waits for the steps in hand, which only the engine can stop.
+    opened.push(() => Promise.all([polling?.stop(), engine.close()]));
 
     const server = await listenOnLoopback(port, createApp(engine).fetch);
     opened.push(server.close);
     await engine.serve({ exclusive });
-    if (queueUrl) opened.push(serveFromSqs(engine, { queueUrl }).stop);
+    if (queueUrl) polling = serveFromSqs(engine, { queueUrl });
 
     const address = { url: server.url, key: operatorKey };
     folder?.announce(address);

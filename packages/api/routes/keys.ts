@@ -42,7 +42,7 @@ export const keyRoutes = [
     method: 'get',
     path: '/v1/keys',
     summary: "List a user's keys that are not revoked",
-    query: Paging.extend({ user: Holder }),
+    query: Paging.extend({ after: z.guid().optional(), user: Holder }),
     reply: pageOf(Key),
     handle: ({ query: { user, ...paging }, caller, database }) =>
       database.call('list_keys', { userId: user ?? caller.id, ...paging }),

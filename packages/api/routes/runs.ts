@@ -80,7 +80,7 @@ export const runRoutes = [
     method: 'get',
     path: '/v1/runs',
     summary: 'List runs, newest first',
-    query: Paging.extend({ workflow: z.string().optional(), status: RunStatus.optional() }),
+    query: Paging.extend({ after: z.guid().optional(), workflow: z.string().optional(), status: RunStatus.optional() }),
     reply: pageOf(RunSummary),
     handle: ({ query, database }) => database.call('list_runs', query),
   }),
