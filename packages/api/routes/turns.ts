@@ -10,7 +10,7 @@ const TurnBody = z.strictObject({
   }),
   session: SessionName.optional().describe('The id or name of a session of yours. A new name starts one.'),
   model: z.string().min(1).optional().describe("In place of the agent's, for this turn."),
-  limit: z.int().min(1).max(100).optional().describe("Model calls, in place of the agent's limit."),
+  limit: z.int().min(1).max(1000).optional().describe("Model calls, in place of the agent's limit."),
 });
 
 const Turn = z
