@@ -37,7 +37,7 @@ export function describeOutcome({ id, status, output, error, compensation }: Run
 export async function followRun(server: ServerAddress, started: Run, seen?: (run: Run) => void): Promise<Run> {
   let run = started;
   seen?.(run);
-  while (run.status === 'running' || run.status === 'waiting') {
+  while (run.status === 'running' || run.status === 'waiting' || run.compensation === 'running') {
     run = await callApi<Run>(server, 'GET', ['runs', run.id], { query: { wait: seen ? POLL_SECONDS : 20 } });
     seen?.(run);
   }

@@ -43,13 +43,9 @@ export function onPortOrAny<Started>(port: number, start: (port: number) => Prom
 
 /** Closes in good order, also when the signal comes during the start. */
 export function closeOnSignal(starting: Promise<Pick<Listening, 'close'>>): void {
-  let closing: Promise<void> | undefined;
-  // Under npm one Ctrl-C arrives twice, from the terminal and from npm, so a repeat is ignored.
-  const close = (): void => {
-    closing ??= starting
-      .then((running) => running.close())
-      .catch((error: unknown) => reportFailure(error, {}))
-      .then(() => process.exit());
-  };
-  process.on('SIGINT', close).on('SIGTERM', close);
+  // Under npm one Ctrl-C arrives twice, from the terminal and from npm, so the listeners stay after the first.
+  new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve))
+    .then(async () => (await starting).close())
+    .catch((error: unknown) => reportFailure(error, {}))
+    .finally(() => process.exit());
 }

@@ -1,7 +1,7 @@
 import type { Route } from '../route.ts';
-import { definitionRoutes, definitionRoutes } from './definitions.ts';
+import { definitionRoutes } from './definitions.ts';
 import { keyRoutes } from './keys.ts';
-import { recordRoutes, recordRoutes } from './records.ts';
+import { recordRoutes } from './records.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './sessions.ts';
 import { turnRoutes } from './turns.ts';
@@ -11,7 +11,7 @@ import { userRoutes } from './users.ts';
 export const routes: Route[] = [
   ...definitionRoutes,
   ...recordRoutes,
-  ...definitionRoutes, ...recordRoutes, ...runRoutes,
+  ...runRoutes,
   ...turnRoutes,
   ...sessionRoutes,
   ...userRoutes,

@@ -80,7 +80,12 @@ export const runRoutes = [
     method: 'get',
     path: '/v1/runs',
     summary: 'List runs, newest first',
-    query: Paging.extend({ after: z.guid().optional(), workflow: z.string().optional(), status: RunStatus.optional() }),
+    query: Paging.extend({
+      after: z.guid().optional(),
+      parent: z.guid().optional().describe('Lists the children of this run, which are otherwise left out.'),
+      workflow: z.string().optional(),
+      status: RunStatus.optional(),
+    }),
     reply: pageOf(RunSummary),
     handle: ({ query, database }) => database.call('list_runs', query),
   }),
