@@ -36,9 +36,12 @@ begin
     end if;
   end loop;
 
-  if to_regnamespace('p8_core') is null then
-    -- A temporary table could shadow a real one, or outlive the step that made it.
+  -- A temporary table could outlive the step that made it. A copied or restored database gets this right back.
+  if has_database_privilege('public', current_database(), 'temporary') then
     execute format('revoke temporary on database %I from public', current_database());
+  end if;
+
+  if to_regnamespace('p8_core') is null then
     create schema p8 authorization p8_owner;
     create schema p8_core authorization p8_owner;
     create schema entities authorization p8_owner;

@@ -20,8 +20,13 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
+/** JavaScript writes an integer of 22 digits with an exponent, which is no longer the same id. */
+function fitsDouble(digits: string): boolean {
+  return isSafeNumber(digits) && !/^-?\d{22,}$/.test(digits);
+}
+
 export function numberFrom(digits: string): number | ExactNumber {
-  return isSafeNumber(digits) ? Number(digits) : new ExactNumber(digits);
+  return fitsDouble(digits) ? Number(digits) : new ExactNumber(digits);
 }
 
 const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?\d{3})/;
@@ -35,7 +40,7 @@ export function parseJson(text: string): Json {
   // A second parse, with each long number as a string, finds where they stand.
   const digits: Json = JSON.parse(
     text.replace(STRING_OR_NUMBER, (token) => {
-      if (token.startsWith('"') || isSafeNumber(token)) return token;
+      if (token.startsWith('"') || fitsDouble(token)) return token;
       exact = true;
       return `"${token}"`;
     }),

@@ -1,7 +1,7 @@
 -- Spaces calls evenly. Those whose turn comes within `_horizon` seconds get a delay each, in order. The others are told
 -- when to come back, one `spacing` apart from `retry_at`, so that a long line does not wake all at once.
 create or replace function p8_core.take_turns(
-  _name text, _tenant_id uuid, _wanted int, _horizon float8,
+  _name text, _tenant_id uuid, _wanted int, _horizon float8, _books boolean,
   out delays float8[], out retry_at timestamptz, out spacing interval
 )
 language plpgsql as $$
@@ -41,6 +41,11 @@ begin
   booked := greatest(booked, paced);
   retry_at := greatest(booked - horizon * 0.75, moment);
 
-  insert into p8_core.rate_buckets values (_name, bucket_scope, paced, booked + (_wanted - cardinality(delays)) * spacing)
+  insert into p8_core.rate_buckets values (_name, bucket_scope, paced, booked + _books::int * (_wanted - cardinality(delays)) * spacing)
   on conflict (name, scope) do update set paced_until = excluded.paced_until, booked_until = excluded.booked_until;
 end $$;
+
+-- For a worker, which cannot be asked to hold a step back. A second's turns may go at once, so that polling keeps up.
+create or replace function p8_core.take_turn_now(_name text, _tenant_id uuid) returns boolean
+language sql
+return cardinality((p8_core.take_turns(_name, _tenant_id, 1, 0.99, false)).delays) > 0;

@@ -14,7 +14,7 @@ declare
 begin
   claimed := wanted;
   if wanted > 0 and _step.rate_key is not null then
-    turns := p8_core.take_turns(_step.rate_key, _run.tenant_id, wanted, horizon);
+    turns := p8_core.take_turns(_step.rate_key, _run.tenant_id, wanted, horizon, true);
     delays := turns.delays;
     claimed := cardinality(delays);
     for place in claimed + 1 .. wanted loop

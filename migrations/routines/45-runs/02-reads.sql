@@ -35,12 +35,9 @@ declare
   only_owner uuid := case when not p8.can('tenant.read') then p8.user_id() end;
   page json;
 begin
-  select json_build_object(
-    'items', coalesce(json_agg(run order by id desc) filter (where place <= _limit), '[]'),
-    'next', case when count(*) > _limit then min(id::text) filter (where place = _limit) end
-  ) into page
+  select p8_core.page(array_agg(run), array_agg(id::text), _limit) into page
   from (
-    select id, row_number() over (order by id desc) as place, json_build_object(
+    select id, json_build_object(
       'id', id, 'kind', kind, 'workflow', workflow, 'version', version, 'status', status, 'error', error,
       'compensation', compensation, 'parent', parent_id, 'created_at', created_at, 'finished_at', finished_at
     ) as run
