@@ -68,8 +68,10 @@ const KEYWORDS = new Set([
 
 /** JSON Schema ignores what it does not know, so a misspelt keyword would silently check nothing. */
 export function checkKeywords(schema: Json, path: Path, report: Report): void {
-  if (typeof schema === 'boolean') return;
-  if (!isJsonObject(schema)) return report(path, 'must be a JSON Schema, such as {type: string}');
+  if (!isJsonObject(schema)) {
+    if (typeof schema !== 'boolean') report(path, 'must be a JSON Schema, such as {type: string}');
+    return;
+  }
   for (const [keyword, value] of Object.entries(schema)) {
     const at = [...path, keyword];
     if (keyword === 'type') checkType(value, at, report);

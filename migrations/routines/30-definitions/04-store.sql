@@ -37,13 +37,13 @@ begin
   end loop;
 
   if _dry_run then
-    raise sqlstate 'P8000';
+    raise sqlstate 'P8200';
   end if;
   update p8_core.catalogue set revision = revision + 1
   where exists (select from unnest(items) item where (item ->> 'changed')::boolean);
   return json_build_object('items', items, 'warnings', warnings);
 exception
-  when sqlstate 'P8000' then
+  when sqlstate 'P8200' then
     return json_build_object('items', items, 'warnings', warnings);
   when sqlstate 'P8409' then
     get stacked diagnostics property = column_name;
