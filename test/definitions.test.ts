@@ -67,6 +67,7 @@ describe('reading', () => {
   const both = ['one', 'two'].map((name, n) => ({ scope: undefined, per_second: n + 1, name, kind: 'rate_limit' }));
   test.each([
     ['a BOM and CRLF', `\uFEFF${yaml.replaceAll('\n', '\r\n')}`],
+    ['CR alone', yaml.replaceAll('\n', '\r')],
     ['empty documents', `---\n---\n${yaml}...\n---\n`],
     ['a YAML list', stringify(both)],
     ['JSON indented by tabs', JSON.stringify(both, null, '\t')],
@@ -92,6 +93,9 @@ describe('reading', () => {
     ],
     ['kind: agent\ndescription: !!binary aGk=', 'line 2: YAML reads a leading ! as a tag'],
     ['a: &a [*a]', 'line 1: no complete value above has the anchor &a'],
+    ['```yaml\nkind: agent\n```', 'line 1: remove the Markdown fence'],
+    ['// Agents\n{"kind": "agent"}', 'line 1: JSON has no comments'],
+    ['kind:\u00A0agent\nname: a', 'line 1: this line holds a no-break space'],
     ['# nothing\n', 'there is no document here'],
     ['just words', 'line 1: a document must be a map'],
   ])('%j is refused', async (text, message) => {

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import pg from 'pg';
 import { afterAll, describe, expect, test } from 'vitest';
+import { migrate } from '../packages/database/migrator.ts';
+import { connectAdmin } from '../packages/database/postgres.ts';
 import { ExactNumber } from '../packages/values/json.ts';
 import { describeOnPostgres } from './support/database.ts';
 import { startServer } from './support/server.ts';
@@ -181,6 +183,12 @@ describe('saving', () => {
     expect(await list(mia, 'Long')).toMatchObject(records);
   });
 
+  test('a long name may be one part of a key', async () => {
+    await server.apply(agent('Pair', undefined, { key: ['name', 'note'] }));
+    const records = ['a', 'b', 'a'].map((note) => ({ name: words(3000), note }));
+    expect((await save(mia, 'Pair', records)).body).toEqual({ saved: 2 });
+  });
+
   test('U+0000 and half an emoji are saved as U+FFFD', async () => {
     await server.apply(agent('Odd'));
     await save(mia, 'Odd', String.raw`{"name": "a\u0000\ud83d", "note": "\\u0000"}`);
@@ -287,6 +295,19 @@ describe('who sees what', () => {
     const sql = 'select name from entities.salary';
     expect((await step(mia, { sql })).result).toEqual([]);
     expect((await step(ada, { sql })).result).toEqual([{ name: 'mia' }]);
+  });
+});
+
+describeOnPostgres('a migration', () => {
+  test('protects the tables again', async () => {
+    await server.apply(agent('Kept'));
+    await save(mia, 'Kept', { name: 'a' });
+    await server.admin('drop policy p8_read on entities.kept');
+    await server.admin("update p8_core.migrations set checksum = 'older' where name = 'routines'");
+    expect(await list(mia, 'Kept')).toEqual([]);
+    const admin = await connectAdmin(server.databaseUrl);
+    await migrate(admin).finally(() => admin.close());
+    expect(await list(mia, 'Kept')).toHaveLength(1);
   });
 });
 

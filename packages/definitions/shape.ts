@@ -29,6 +29,7 @@ function word(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'invalid_type') {
     const wanted = `must be ${TYPES[issue.expected] ?? issue.expected}`;
     if (issue.input === null) return `is empty, and ${wanted}`;
+    if (typeof issue.input === 'string' && ['number', 'boolean'].includes(issue.expected)) return `${wanted}, not text`;
     return issue.expected === 'string' && typeof issue.input !== 'object' ? `${wanted}; put it in quotes` : wanted;
   }
   if (issue.code === 'invalid_value') return oneOf(issue.values.map(String), issue.input);

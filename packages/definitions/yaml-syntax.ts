@@ -33,14 +33,19 @@ function* tokens(text: string, faults: Faults): Generator<CST.Token> {
   yield* parser.end();
 }
 
-const UNQUOTED_TEMPLATE = /^[^'"]*\{\{/;
+/** What the line of an error may hold, and the cause that it points to. */
+const CAUSES: [RegExp, string][] = [
+  [/^\s*```/, 'remove the Markdown fence (```)'],
+  [/^\s*\/[/*]/, 'JSON has no comments, and those of YAML start with #'],
+  [/^[^'"]*\u00A0/, 'this line holds a no-break space; use a plain one'],
+  [/^[^'"]*\{\{/, QUOTE_TEMPLATE],
+];
 
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): string {
   if (code === 'TAB_AS_INDENT') return 'YAML does not allow tabs as indentation; use spaces';
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading ! as a tag; put the value in quotes';
   if (code === 'BLOCK_AS_IMPLICIT_KEY') return 'check the indentation, and put a value that holds ": " in quotes';
-  const upToError = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 2);
-  return UNQUOTED_TEMPLATE.test(upToError)
-    ? QUOTE_TEMPLATE
-    : `this is not valid YAML or JSON (${message.slice(0, 200)})`;
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  const cause = CAUSES.find(([sign]) => sign.test(line))?.[1];
+  return cause ?? `this is not valid YAML or JSON (${message.slice(0, 200)})`;
 }

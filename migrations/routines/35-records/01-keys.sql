@@ -38,10 +38,13 @@ declare
 begin
   for part in select * from p8_core.key_columns(_entity) loop
     execute format('alter table entities.%I alter %I set not null', _entity.table_name, part.name);
-    -- SP-GiST takes text of any length, and serves `where name = …` under row-level security.
+    -- For `where name = …`. Both hash and SP-GiST take text of any length; a hash index slows down on repeated
+    -- values, as one part of a key has, and SP-GiST on values of megabytes.
     execute format(
       'create index %I on entities.%I using %s (%I)', p8_core.index_name(_entity, 'key ' || part.name),
-      _entity.table_name, case part.type when 'text' then 'spgist' else 'btree' end, part.name
+      _entity.table_name,
+      case when part.type <> 'text' then 'btree' when cardinality(_entity.key) = 1 then 'hash' else 'spgist' end,
+      part.name
     );
   end loop;
   if found then

@@ -25,12 +25,13 @@ const PARALLEL_IMPORTS = 8;
 export async function applyDefinitions(
   { database, outbound }: { database: Database; outbound: Outbound },
   userId: string,
-  text: string,
+  written: string,
   { dryRun = false }: { dryRun?: boolean } = {},
 ): Promise<Applied> {
   const routines = database.as(userId);
   // Read first, so that a caller without the permission has nothing parsed or fetched.
   let unused: StoredCatalogue | undefined = await routines.call<StoredCatalogue>('read_catalogue');
+  const text = written.replace(/\r\n?/g, '\n');
   const [faults, warnings] = [new Faults(text, 'error'), new Faults(text, 'warning')];
   const drafts = readDocuments(text, faults, warnings);
   await importTools(drafts, outbound);
