@@ -1,12 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { runInput } from '../packages/cli/run-input.ts';
 import { listenOnLoopback } from '../packages/cli/serving.ts';
 import { writeJson } from '../packages/values/json.ts';
 import { describeOnPostgres } from './support/database.ts';
-import { cleanUp, p8, scratchFolder } from './support/process.ts';
+import { cleanUp, freshData, p8, scratchFolder, startDev } from './support/process.ts';
 import { startServer } from './support/server.ts';
+import { startSqs } from './support/sqs.ts';
 
 let server;
 
@@ -149,9 +150,11 @@ describe('run', () => {
   });
 });
 
-test('load saves records', async () => {
+test('load saves records, and names the file that it refuses', async () => {
   const folder = folderWith({ 'notes.json': '\uFEFF[{"name": "a"}, {"name": "b"}]' });
   expect((await cli(['load', 'Note', 'notes.json'], folder)).stdout).toBe('Saved 2 Note records.\n');
+  const refused = await cli(['load', 'Note', 'bad.json'], folderWith({ 'bad.json': '[{"name": 1}]' }));
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/from bad\.json\nname: /) });
 });
 
 test('user add prints a key, which P8_KEY uses with the server found above the working folder', async () => {
@@ -163,6 +166,25 @@ test('user add prints a key, which P8_KEY uses with the server found above the w
     'deep/file': '',
   });
   expect((await p8(['runs'], { cwd: join(folder, 'deep'), env: { P8_KEY: key } })).stdout).toBe('No runs.\n');
+});
+
+test('dev with P8_QUEUE_URL sends steps through that queue', async () => {
+  const sqs = await startSqs();
+  onTestFinished(sqs.close);
+  const sent = [];
+  const relayed = await listenOnLoopback(0, async (request) => {
+    sent.push(request.headers.get('x-amz-target'));
+    const { method, headers, signal } = request;
+    return fetch(sqs.env.AWS_ENDPOINT_URL, { method, headers, signal, body: await request.text() });
+  });
+  onTestFinished(relayed.close);
+  const aws = { ...sqs.env, AWS_ENDPOINT_URL: relayed.url, AWS_EC2_METADATA_DISABLED: 'true' };
+  const dev = await startDev({ ...(await freshData()), ...aws, P8_QUEUE_URL: sqs.queueUrl });
+
+  await dev.apply({ kind: 'workflow', name: 'ping', steps: [{ id: 'ping', rest: { url: `${dev.url}/health` } }] });
+  expect((await dev.run('ping')).steps).toMatchObject([{ result: { status: 'ok' } }]);
+  expect(sent).toEqual(expect.arrayContaining(['AmazonSQS.SendMessageBatch', 'AmazonSQS.ReceiveMessage']));
+  expect((await dev.kill('SIGTERM')).code).toBe(0);
 });
 
 describe('an error says what to do next', () => {
@@ -192,8 +214,9 @@ describe('an error says what to do next', () => {
 });
 
 describeOnPostgres('migrate', () => {
-  test('has nothing to do on a database that is up to date', async () => {
+  test('applies what the database lacks', async () => {
+    await server.admin(`delete from p8_core.migrations where name = 'routines'`);
     const migrated = await p8(['migrate', '--json'], { env: { DATABASE_URL: server.databaseUrl } });
-    expect(migrated).toEqual({ code: 0, stdout: '{"applied":[]}\n', stderr: '' });
+    expect(migrated).toEqual({ code: 0, stdout: '{"applied":["routines"]}\n', stderr: '' });
   });
 });

@@ -45,9 +45,12 @@ const call = (name) => ({
   rest: { url: `${service.url}/${name}`, method: 'POST' },
   retry: { attempts: 10, backoff: '50ms' },
 });
-// The table has no key, so a step that ran twice would leave two rows.
+// The table has no key, so a step that ran twice would leave two rows. The count slows it, so that kills land in it.
 const mark = (number) => ({
-  sql: { write: true, statement: `insert into entities.mark (run, number) values ({{run.$id}}, ${number})` },
+  sql: {
+    write: true,
+    statement: `insert into entities.mark (run, number) select {{run.$id}}, ${number} from (select count(*) from generate_series(1, 30000)) as delay`,
+  },
 });
 
 async function marksOf(runId) {
@@ -108,7 +111,7 @@ test(`killed at random moments in a long chain of writes, each effect happens on
   await server.apply(chain('long', [...actions, call('last')]));
   const { id } = await server.start('long');
 
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 5, max: 150 })), { seed: SEED, numRuns: STRETCHES });
+  const delays = fc.sample(fc.noBias(fc.integer({ min: 50, max: 350 })), { seed: SEED, numRuns: STRETCHES });
   for (const [stretch, delay] of delays.entries()) {
     await reached(`gate${stretch}`);
     gate(`gate${stretch}`).open();

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { setUpRoastery } from '../examples/roastery/set-up.ts';
 import { DEFAULT_PORT } from '../packages/cli/defaults.ts';
 import { listenOnLoopback, onPortOrAny } from '../packages/cli/serving.ts';
 import { cleanUp, freshData, launch, p8 } from './support/process.ts';
@@ -10,12 +11,14 @@ const REPLY = 'Sorry about that, Maeve. We have 14 bags of Kenya Nyeri in stock,
 let env;
 let example;
 let output;
-let url;
+let client;
 
 beforeAll(async () => {
   env = await freshData();
   example = launch('examples/start.ts', [], { env: { ...env, PORT: '0' } });
-  [output, url] = await example.printed(SERVING);
+  const [text, url] = await example.printed(SERVING);
+  output = text;
+  client = clientFor({ url, key: /Bearer (\S+)"/.exec(output)[1] });
 });
 afterAll(cleanUp);
 
@@ -27,7 +30,6 @@ test('it prints each step and the result, and says that the model is scripted', 
 });
 
 test("the reply is on the ticket, and the agent's answer is a record", async () => {
-  const client = clientFor({ url, key: /Bearer (\S+)"/.exec(output)[1] });
   const tickets = (await client.get('/v1/entities/Ticket/records')).body.items;
   expect(tickets.filter(({ status }) => status === 'answered')).toMatchObject([{ name: 'T-1001', reply: REPLY }]);
   expect((await client.get('/v1/entities/Resolution/records')).body.items).toMatchObject([{ action: 'replace' }]);
@@ -47,6 +49,15 @@ test('the commands that it suggests work', async () => {
 
   const [, authorization, address] = /curl -H "Authorization: (.*)" (\S+)/.exec(output);
   expect((await fetch(address, { headers: { authorization } })).status).toBe(200);
+});
+
+// Only the set-up: no run is started, so nothing calls the provider.
+test.each([
+  ['OPENAI_API_KEY', 'openai'],
+  ['ANTHROPIC_API_KEY', 'anthropic'],
+])('with %s, the same data is set up for the real model', async (name, model) => {
+  await (await setUpRoastery(client, { env: { [name]: 'made-up' } })).close();
+  expect((await client.get(`/v1/definitions/model/${model}`)).body.document.default).toBe(true);
 });
 
 test('it works again on the same data, and finds another port when the usual one is taken', async () => {

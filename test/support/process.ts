@@ -73,6 +73,6 @@ export async function freshData() {
 /** A real `p8 dev` once it serves, which is also a client for its operator. */
 export async function startDev({ P8_DATA, ...env }) {
   const started = launch(P8, ['dev', '--port', '0', '--data', P8_DATA, '--json'], { env });
-  const [firstLine] = await started.printed(/^.*\n/);
+  const [firstLine] = await started.printed(/^{"url".*\n/);
   return { ...clientFor(JSON.parse(firstLine)), ...started };
 }
