@@ -54,8 +54,10 @@ begin
   -- Only Aurora has this. It lets the outbox ring the relay.
   if exists (select from pg_available_extensions where name = 'aws_lambda') then
     create extension if not exists aws_lambda cascade;
+  end if;
+  if to_regnamespace('aws_lambda') is not null then
     grant usage on schema aws_lambda, aws_commons to p8_owner;
-    grant execute on all functions in schema aws_lambda, aws_commons to p8_owner;
+    grant execute on all functions in schema aws_lambda to p8_owner;
   end if;
 end $$;
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { EmbeddedPostgres } from '../packages/database/embedded.ts';
-import { migrate } from '../packages/database/migrator.ts';
+import { migrate, NewerDatabase } from '../packages/database/migrator.ts';
 import { connectAdmin } from '../packages/database/postgres.ts';
 import { testDatabase } from './support/database.ts';
 
@@ -46,6 +46,11 @@ test('a migration that fails names its file and changes nothing', async () => {
   await expect(migrate(admin, { directory })).rejects.toThrow('900_broken.sql: division by zero');
   expect(await admin.query(`select 1 from pg_class where relname = 'half'`)).toEqual([]);
   await rm(file);
+});
+
+test('a database from a later version is left as it is', async () => {
+  await admin.script(`insert into p8_core.migrations values ('800_later.sql', '')`);
+  await expect(migrate(admin, { directory })).rejects.toBeInstanceOf(NewerDatabase);
 });
 
 test("a database from another version's migrations is refused", async () => {

@@ -155,7 +155,7 @@ describe('steps', () => {
   test.each([
     [{}, 'steps.0: needs an action'],
     [{ sql: 'select 1', rest: URL }, 'has both sql and rest'],
-    [{ sql: 'select 1', input: 1 }, 'input: goes with agent, tool, work, workflow, not with sql'],
+    [{ sql: 'select 1', input: 1 }, 'input: goes with agent, tool, work, workflow, signal, not with sql'],
     [{ sql: 'select 1', timeout: 5 }, 'timeout: a sql step has no timeout'],
     [{ timeout: 5, matrix: { rows: [], template: { sql: 'select 1' } } }, 'steps.0.timeout: a sql step has no'],
     [{ signal: true, rate_key: 'crm' }, 'rate_key: a signal step has no rate_key'],

@@ -12,6 +12,9 @@ interface Script {
   sql: string;
 }
 
+/** Migrations only go forward, so this version leaves the database as it is. */
+export class NewerDatabase extends Error {}
+
 const ROUTINES = 'routines';
 /** DDL that waits for a lock blocks everyone behind it, so it gives up soon and the whole migration is tried again. */
 const LOCK_TIMEOUT = '2s';
@@ -68,11 +71,7 @@ async function applyPending(admin: AdminConnection, scripts: Script[]): Promise<
   const rows = await admin.query('select name, checksum from p8_core.migrations');
   const recorded = new Map(rows.map(({ name, checksum }) => [name, checksum]));
   const tables = matching(/^\d/);
-  for (const [name, checksum] of recorded) {
-    if (name !== ROUTINES && checksumOf(tables.filter((script) => script.name === name)) !== checksum) {
-      throw new Error(`this database was migrated by another version of the product: its ${name} is not this one's`);
-    }
-  }
+  checkHistory(recorded, tables);
 
   const units = [
     ...tables.map((script) => ({ name: script.name, scripts: [script] })),
@@ -87,6 +86,21 @@ async function applyPending(admin: AdminConnection, scripts: Script[]): Promise<
     );
   }
   return pending.map(({ name }) => name);
+}
+
+function checkHistory(recorded: Map<unknown, unknown>, tables: Script[]): void {
+  const changed = tables.find(
+    (script) => recorded.has(script.name) && recorded.get(script.name) !== checksumOf([script]),
+  );
+  if (changed) {
+    throw new Error(
+      `this database was migrated by another version of the product: its ${changed.name} is not this one's`,
+    );
+  }
+  const later = [...recorded.keys()].find(
+    (name) => name !== ROUTINES && !tables.some((script) => script.name === name),
+  );
+  if (later) throw new NewerDatabase(`this database has the migration ${later}, from a later version of the product`);
 }
 
 async function run(admin: AdminConnection, scripts: Script[]): Promise<void> {

@@ -71,7 +71,7 @@ export interface Specs {
   matrix: { rows?: Statement; template_no: number; max_fanout: number; concurrency: number; min_success: number };
   /** Seconds, or a duration such as `5m`. */
   timer: Record<string, never>;
-  /** No input. */
+  /** What an approver is shown. */
   signal: { approvers?: string[] };
   /** The child's input. `while` selects one row when the child should run again. */
   workflow: { workflow: string; repeat?: { while: Statement; max: number } };

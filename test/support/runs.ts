@@ -2,7 +2,8 @@ import { vi } from 'vitest';
 import { startService } from './http-service.ts';
 
 /** Polls until the check passes. The limit only ends a test that hangs. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
+export const eventually = (check) =>
+  vi.waitFor(check, { timeout: Number(process.env.TEST_PATIENCE_MS ?? 60_000), interval: 20 });
 
 export const statuses = (run) => Object.fromEntries(run.steps.map((step) => [step.id, step.status]));
 

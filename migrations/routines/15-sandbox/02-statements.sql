@@ -6,8 +6,8 @@ declare
 begin
   set local transaction_read_only = on;
   json_rows := p8_core.run_sandboxed(_sql, _values, _max_rows, _max_bytes);
-  raise sqlstate 'P8000';
-exception when sqlstate 'P8000' then
+  raise sqlstate 'P8200';
+exception when sqlstate 'P8200' then
   if json_rows is null then
     raise;
   end if;
@@ -73,9 +73,9 @@ begin
     begin
       set local transaction_read_only = on;
       types := p8_core.parameter_types(sql, declared);
-      raise sqlstate 'P8000';
+      raise sqlstate 'P8200';
     exception
-      when sqlstate 'P8000' then
+      when sqlstate 'P8200' then
         return jsonb_build_object('types', types);
       when indeterminate_datatype then
         undecided := substring(sqlerrm from '\$(\d+)');

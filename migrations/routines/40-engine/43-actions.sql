@@ -33,7 +33,7 @@ declare
   input text;
   result jsonb;
 begin
-  if _step.kind in ('save', 'fail', 'timer', 'work', 'end') then
+  if _step.kind in ('save', 'fail', 'timer', 'signal', 'work', 'end') then
     input := p8_core.render(_step.input, _run, _step.step_no, _item);
   end if;
 

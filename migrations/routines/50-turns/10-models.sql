@@ -12,13 +12,13 @@ begin
       'name', _name, 'model', provider[2], 'credential_ref', upper(provider[1]) || '_API_KEY', 'default', false,
       'api', case when provider[1] = 'anthropic' then 'anthropic' when _embedding then 'openai-embeddings' else 'openai-responses' end
     );
+  elsif _name is null then
+    model := p8_core.default_model(sort);
   else
     select v.compiled into model
     from p8_core.definitions d
     join p8_core.definition_versions v on v.id = d.version_id
-    where d.kind = 'model' and coalesce(
-      d.name = _name, (v.compiled ->> 'default')::boolean and (v.compiled ->> 'api' = 'openai-embeddings') = _embedding
-    );
+    where d.kind = 'model' and d.name = _name;
   end if;
 
   if model is null and _name is null then

@@ -1,7 +1,9 @@
 import type { Route } from '../route.ts';
 import { definitionRoutes } from './definitions.ts';
 import { keyRoutes } from './keys.ts';
+import { leaseRoutes } from './leases.ts';
 import { recordRoutes } from './records.ts';
+import { runStepRoutes } from './run-steps.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './sessions.ts';
 import { turnRoutes } from './turns.ts';
@@ -12,6 +14,8 @@ export const routes: Route[] = [
   ...definitionRoutes,
   ...recordRoutes,
   ...runRoutes,
+  ...runStepRoutes,
+  ...leaseRoutes,
   ...turnRoutes,
   ...sessionRoutes,
   ...userRoutes,

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { writeJson } from '../../values/json.ts';
 import { check } from '../input.ts';
 import { json } from '../replies.ts';
 import { type Route, route } from '../route.ts';
@@ -100,19 +99,4 @@ export const runRoutes = [
   }),
   changeRoute('cancel', 'Cancel a run'),
   changeRoute('retry', 'Go on from the step that failed'),
-  route({
-    method: 'post',
-    path: '/v1/runs/{id}/signals/{step}',
-    summary: 'Send a signal step its value',
-    params: ById,
-    query: z.strictObject({
-      index: z.coerce.number().int().min(0).optional().describe('The item, in a matrix of signals.'),
-    }),
-    body: z.unknown(),
-    reply: z.object({ run: z.guid(), step: z.string() }),
-    async handle({ params: { id, step }, query, body, caller, engine }) {
-      await engine.change(caller.id, 'signal_run', { runId: id, step, value: writeJson(body), index: query.index });
-      return { run: id, step };
-    },
-  }),
 ];

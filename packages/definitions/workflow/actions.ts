@@ -85,7 +85,7 @@ const COMPILERS: ActionCompilers = {
     return { spec: {}, input: [writeJson(seconds)] };
   },
 
-  signal: (_signal, { approvers }) => ({ spec: { approvers } }),
+  signal: (_signal, task, site) => ({ spec: { approvers: task.approvers }, input: inputOf(task, site) }),
 
   async workflow(name, task, site) {
     const repeat = task.repeat && {
@@ -100,7 +100,7 @@ const ACTIONS = Object.keys(COMPILERS) as ActionKind[];
 
 /** The keys that only some actions take. */
 const OPTIONS: [keyof Task, ActionKind[]][] = [
-  ['input', ['agent', 'tool', 'work', 'workflow']],
+  ['input', ['agent', 'tool', 'work', 'workflow', 'signal']],
   ['origins', ['rest']],
   ['model', ['embed']],
   ['session_group', ['agent']],

@@ -20,12 +20,12 @@ const CALLS: StepKind[] = ['rest', 'embed', 'agent', 'tool'];
 const KINDS_WITH = {
   timeout: [...CALLS, 'work', 'signal'],
   output_schema: [...CALLS, 'work', 'signal'],
-  rate_key: CALLS,
+  rate_key: [...CALLS, 'work'],
 };
 const WHY_NOT = {
   timeout: "the database's own statement timeout limits what runs inside Postgres",
   output_schema: 'only a result that comes from outside Postgres is checked',
-  rate_key: 'only outbound calls are rate limited',
+  rate_key: 'only outbound calls and work are rate limited',
 };
 
 export function defaultPolicy(kind: StepKind): Policy {
