@@ -8,6 +8,8 @@ export interface Driver {
   /** False when a statement that overruns cannot be cancelled, only killed with its whole transaction. */
   readonly cancelsStatements: boolean;
   query(sql: string, parameters?: (string | null)[]): Promise<Row[]>;
+  /** Only where other clients can connect. Resolves once the signal has aborted. */
+  listen?(channel: string, heard: () => void, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { logError } from '../values/log.ts';
 import type { AdminConnection, Driver, Row } from './database.ts';
+import { listen } from './listener.ts';
 
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: string) => text };
 
@@ -24,6 +25,7 @@ export function postgresDriver(config: pg.PoolConfig): Driver {
         client.release(broken);
       }
     },
+    listen: (channel, heard, signal) => listen(config, channel, heard, signal),
     close: () => pool.end(),
   };
 }

@@ -35,7 +35,7 @@ export class Engine {
   readonly #starter = new Starter();
   readonly #waiting = new Waiting();
   readonly #closing = new AbortController();
-  #ticking: Promise<void> | undefined;
+  #serving: Promise<unknown> | undefined;
 
   constructor({ database, network, queue, leaseSeconds = DEFAULT_LEASE_SECONDS }: EngineOptions) {
     this.database = database;
@@ -97,18 +97,19 @@ export class Engine {
     return tick(this.database, this.#queue, options);
   }
 
-  /** Takes up what an earlier process left, and ticks until closed. */
+  /** Takes up what an earlier process left. Until closed, it ticks, and relays when a SQL client rings. */
   async serve({ exclusive }: { exclusive: boolean }): Promise<void> {
     if (exclusive) await this.database.call('expire_runner_leases');
     await this.tick({ graceSeconds: 0 });
-    this.#ticking = this.#keepTicking();
+    const listening = this.database.driver.listen?.('p8_outbox', () => this.#relayCommitted(), this.#closing.signal);
+    this.#serving = Promise.all([this.#keepTicking(), listening]);
   }
 
   async close(): Promise<void> {
     this.#closing.abort();
     if (this.#queue instanceof LocalQueue) this.#queue.close();
     this.#waiting.close();
-    await Promise.all([this.#ticking, this.#runner.close()]);
+    await Promise.all([this.#serving, this.#runner.close()]);
   }
 
   async #keepTicking(): Promise<void> {
