@@ -19,6 +19,8 @@ export interface FunctionsOptions {
   runnerConcurrency?: number;
   /** Hosts that steps and tools may call although their addresses are private. */
   allowedHosts?: string[];
+  /** How many days finished runs are kept, from 1 to 36,500. Default 30. */
+  retentionDays?: number;
 }
 
 interface FunctionsProps extends FunctionsOptions {
@@ -51,10 +53,12 @@ export class Functions extends Construct {
     this.deadLetter = this.#add('dead-letter', { ...CHAINED, timeout: DEAD_LETTER_TIMEOUT });
     this.relay = this.#add('relay', { ...NOT_RETRIED, functionName: props.relayName });
     this.tick = this.#add('tick', NOT_RETRIED);
+    this.tick.configure({ P8_RETENTION_DAYS: props.retentionDays?.toString() });
 
     for (const caller of [this.api, this.runner]) {
       caller.configure({
         P8_CREDENTIALS_PREFIX: props.secrets.credentialsPrefix,
+        P8_ENCRYPTION_KEY_SECRET: props.secrets.encryptionKey.secretArn,
         P8_ALLOWED_HOSTS: props.allowedHosts?.join(','),
       });
       props.secrets.grantReadCredentials(caller);

@@ -1,4 +1,4 @@
-import { ArnFormat, Stack } from 'aws-cdk-lib';
+import { ArnFormat, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
@@ -9,6 +9,7 @@ const RANDOM = { excludePunctuation: true, passwordLength: 43 };
 /** The stack's own secrets have generated names with no slash, so no `credential_ref` can name one. */
 export class Secrets extends Construct {
   readonly operatorKey: ISecret;
+  readonly encryptionKey: ISecret;
   readonly logins: Record<ServingFunction, ISecret>;
   readonly credentialsPrefix = `${Stack.of(this).stackName}/credentials/`;
 
@@ -17,6 +18,13 @@ export class Secrets extends Construct {
     this.operatorKey = new Secret(this, 'OperatorKey', {
       description: 'The API key of the first operator',
       generateSecretString: RANDOM,
+    });
+    this.encryptionKey = new Secret(this, 'EncryptionKey', {
+      description: "The keys that encrypt tenants' credentials, separated by commas. The first is the current one",
+      // Not shared with the others: a change to these settings makes CloudFormation generate a new value.
+      generateSecretString: { excludePunctuation: true, passwordLength: 64 },
+      // The cluster outlives the stack, and its credentials are lost without this.
+      removalPolicy: RemovalPolicy.RETAIN,
     });
     const logins = Object.entries(LOGINS).map(([kind, { name }]) => [
       kind,
@@ -40,5 +48,6 @@ export class Secrets extends Construct {
       arnFormat: ArnFormat.COLON_RESOURCE_NAME,
     });
     iam.Grant.addToPrincipal({ grantee, actions: ['secretsmanager:GetSecretValue'], resourceArns: [arn] });
+    this.encryptionKey.grantRead(grantee);
   }
 }

@@ -19,6 +19,7 @@ export class PercolateStack extends Stack {
       secrets.credentialsPrefix,
       'A credential_ref NAME is the secret with this prefix and NAME',
     );
+    output('EncryptionKeySecret', secrets.encryptionKey.secretArn, "The secret that encrypts tenants' credentials");
     output('TickFunction', functions.tick.functionName, 'The function that runs once a minute');
     output(
       'FirstCall',

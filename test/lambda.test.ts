@@ -83,6 +83,7 @@ async function fromBundles(sqs) {
       DATABASE_URL: `${urlWith(url, { user: name }).split('?')[0]}?sslmode=disable`,
       P8_DATABASE_SIGN_IN: kind,
       P8_CREDENTIALS_PREFIX: 'Percolate/credentials/',
+      P8_ENCRYPTION_KEY_SECRET: 'encryption',
       P8_ALLOWED_HOSTS: '127.0.0.1',
     }),
   ]);

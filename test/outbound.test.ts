@@ -5,7 +5,8 @@ import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { createGuard, guardLookup } from '../packages/outbound/guard.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
-import { environmentSecrets, redact } from '../packages/outbound/secrets.ts';
+import { redact } from '../packages/outbound/redact.ts';
+import { environmentSecrets } from '../packages/outbound/secrets.ts';
 import { failureOfStatus } from '../packages/outbound/status.ts';
 import { fillUrl } from '../packages/outbound/url-template.ts';
 import { type ServiceHandler, startService } from './support/http-service.ts';
@@ -117,6 +118,34 @@ describe('redirects', () => {
     },
   );
 
+  test.each([undefined, { header: 'X-Key' }, { query: 'key' }])(
+    'a chain that comes back does not get %j again',
+    async (placement) => {
+      const away = named(service, 'away.test');
+      const hops = { '/a': `${away}/b`, '/b': `${service.url}/c`, '/c': '/d' };
+      answer = ({ path }) => {
+        const location = hops[path.slice(0, 2)];
+        return location ? { status: 307, headers: { location: location + path.slice(2) } } : { body: 'here' };
+      };
+      await send(`${service.url}/a`, { ...post, credential: { ref: 'CRM', placement } });
+      const [first, ...later] = service.requests;
+      expect(JSON.stringify(first)).toContain('s3cr');
+      expect(later.map(({ path }) => path)).toEqual(['/b', '/c', '/d']);
+      expect(JSON.stringify(later)).not.toMatch(/s3cr|mine/);
+    },
+  );
+
+  test.each([
+    ['in a return address', (path) => `/login?next=${encodeURIComponent(path)}`],
+    ['under another name', (path) => path.replace('key=', 'token=')],
+    ['in the path', () => `/${encodeURIComponent(SECRET)}`],
+  ])('a redirect to another origin with the secret %s is not followed', async (_, target) => {
+    answer = ({ path }) => ({ status: 302, headers: { location: other.url + target(path) } });
+    const { message } = await failureOf(send(service.url, { credential: { ref: 'CRM', placement: { query: 'key' } } }));
+    expect(message).toBe(`GET ${service.url}/: it redirects to another origin with the credential in the URL`);
+    expect(other.requests).toEqual([]);
+  });
+
   test('a loop ends', async () => {
     answer = () => ({ status: 302, headers: { location: '/' } });
     expect(await failureOf(send(service.url))).toMatchObject({
@@ -137,7 +166,6 @@ describe('secrets', () => {
   test('only prefixed variables and the provider keys can be read', async () => {
     expect(await local.secret('OPENAI_API_KEY', service.url)).toBe('made-up');
     await expect(local.secret('DATABASE_URL', service.url)).rejects.toThrow('P8_SECRET_DATABASE_URL');
-    await expect(local.secret('tenant:CRM', service.url)).rejects.toThrow('not supported');
   });
 
   test.each([undefined, { query: 'key' }, { header: 'authorization', base64: true }])(

@@ -66,7 +66,8 @@ describe('the default stack', () => {
 
   test("no credential_ref can reach the stack's own secrets", () => {
     const readable = SERVING.map((kind) => [kind, stack.allowed(kind, 'secretsmanager:GetSecretValue')]);
-    const credentials = [expect.stringContaining(':secret:Percolate/credentials/*"')];
+    const keySecret = stack.settings('api').P8_ENCRYPTION_KEY_SECRET;
+    const credentials = [expect.stringContaining(':secret:Percolate/credentials/*"'), JSON.stringify(keySecret)];
     expect(Object.fromEntries(readable)).toEqual({
       api: credentials,
       runner: credentials,
@@ -74,7 +75,15 @@ describe('the default stack', () => {
       'dead-letter': [],
       tick: [],
     });
-    expect(stack.all('AWS::SecretsManager::Secret').map(({ Name }) => Name)).toEqual(Array(7).fill(undefined));
+    expect(stack.all('AWS::SecretsManager::Secret').map(({ Name }) => Name)).toEqual(Array(8).fill(undefined));
+  });
+
+  test('the encryption key is retained, under a fixed logical id', () => {
+    const { Ref } = stack.settings('runner').P8_ENCRYPTION_KEY_SECRET;
+    const secret = stack.all('AWS::SecretsManager::Secret').find(({ id }) => id === Ref);
+    expect(secret).toMatchObject({ id: 'P8SecretsEncryptionKeyEF89A10C', DeletionPolicy: 'Retain' });
+    // Other settings would generate another key in a deployed stack.
+    expect(secret.GenerateSecretString).toEqual({ ExcludePunctuation: true, PasswordLength: 64 });
   });
 
   test('the API is Regional, and streams for as long as its function may run', () => {

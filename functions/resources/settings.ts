@@ -7,6 +7,8 @@ export interface Settings {
   P8_QUEUE_URL: string;
   /** A `credential_ref` NAME is the secret with this prefix and that name. */
   P8_CREDENTIALS_PREFIX: string;
+  /** The secret that lists the keys for tenants' credentials. */
+  P8_ENCRYPTION_KEY_SECRET: string;
   /** Hosts that steps may call although their addresses are private, separated by commas. */
   P8_ALLOWED_HOSTS?: string;
   /** The secrets of the functions' database logins, separated by commas. */
@@ -14,11 +16,14 @@ export interface Settings {
   P8_OPERATOR_KEY_SECRET: string;
   /** The function that Aurora rings when a SQL client starts a run. */
   P8_RELAY_ARN?: string;
+  /** How long the tick keeps finished runs. */
+  P8_RETENTION_DAYS?: string;
 }
 
 const FORMS: Partial<Record<keyof Settings, { pattern: RegExp; expected: string }>> = {
   DATABASE_URL: { pattern: /^postgres(ql)?:\/\//, expected: 'a postgres:// URL' },
   P8_QUEUE_URL: { pattern: /^https?:\/\//, expected: 'the URL of an SQS queue' },
+  P8_RETENTION_DAYS: { pattern: /^[1-9]\d{0,4}$/, expected: 'a whole number of days' },
   // Without the slash, a `credential_ref` could complete the name of a secret outside the folder.
   P8_CREDENTIALS_PREFIX: { pattern: /^[\w/+=.@-]+\/$/, expected: 'the start of a secret name, ending in "/"' },
 };

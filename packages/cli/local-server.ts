@@ -5,7 +5,9 @@ import { sqsQueue } from '../engine/sqs/queue.ts';
 import { serveFromSqs } from '../engine/sqs/serve.ts';
 import { createNetwork } from '../outbound/network.ts';
 import { environmentSecrets } from '../outbound/secrets.ts';
+import { createVault } from '../outbound/vault.ts';
 import { holdDataFolder } from './data-folder.ts';
+import { localEncryptionKeys } from './encryption-keys.ts';
 import type { ServerAddress } from './server-file.ts';
 import { listenOnLoopback } from './serving.ts';
 import { type Environment, readSettings } from './settings.ts';
@@ -13,7 +15,7 @@ import { type Environment, readSettings } from './settings.ts';
 export interface LocalServerOptions {
   /** 0 picks a free one. */
   port: number;
-  /** Locked while the server runs. It holds the server's address and, without `databaseUrl`, the database. */
+  /** Locked while the server runs. It holds the server's address, the encryption key and, without `databaseUrl`, the database. */
   dataDir?: string;
   /** A Postgres server to use in place of the embedded one. */
   databaseUrl?: string;
@@ -40,18 +42,26 @@ export async function startLocalServer({ port, dataDir, databaseUrl, env }: Loca
   try {
     const folder = dataDir ? holdDataFolder(dataDir) : undefined;
     opened.push(() => folder?.release());
+    const keys = localEncryptionKeys(env, dataDir);
 
     const statementTimeoutSeconds = settings.P8_STATEMENT_TIMEOUT;
     const { database, operatorKey, admin, exclusive } = await openLocalDatabase(location, { statementTimeoutSeconds });
     opened.push(() => database.close());
 
     const secrets = environmentSecrets(env);
-    const network = createNetwork({ secrets, allowLoopback: true, allowedHosts: settings.P8_ALLOWED_HOSTS });
+    const vault = createVault(database, async () => keys);
+    const network = createNetwork({ secrets, vault, allowLoopback: true, allowedHosts: settings.P8_ALLOWED_HOSTS });
     opened.push(() => network.close());
 
     const queueUrl = settings.P8_QUEUE_URL;
     const queue = queueUrl ? sqsQueue({ queueUrl }) : undefined;
-    const engine = new Engine({ database, network, queue, leaseSeconds: settings.P8_LEASE_SECONDS });
+    const engine = new Engine({
+      database,
+      network,
+      queue,
+      leaseSeconds: settings.P8_LEASE_SECONDS,
+      retentionDays: settings.P8_RETENTION_DAYS,
+    });
     let polling: { stop(): Promise<void> } | undefined;
     // Together, since polling waits for the steps in hand, which only the engine can stop.
     opened.push(() => Promise.all([polling?.stop(), engine.close()]));

@@ -1,6 +1,6 @@
 import type { CompiledModel } from '../definitions/compiled.ts';
 import type { Outbound } from '../outbound/outbound.ts';
-import { redact } from '../outbound/secrets.ts';
+import { redact } from '../outbound/redact.ts';
 import { failureOfStatus } from '../outbound/status.ts';
 import { Failure, messageOf } from '../values/errors.ts';
 import { writeJson } from '../values/json.ts';

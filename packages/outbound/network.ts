@@ -7,19 +7,24 @@ import { type AddressPolicy, createGuard } from './guard.ts';
 import type { Outbound } from './outbound.ts';
 import type { SecretSource } from './secrets.ts';
 import { send } from './send.ts';
+import type { Vault } from './vault.ts';
+
+const TENANT_PREFIX = 'tenant:';
 
 export interface NetworkOptions extends AddressPolicy {
   secrets: SecretSource;
+  vault: Vault;
   lookup?: LookupFunction;
 }
 
 /** A process's connections to the outside, which its tenants share. */
 export interface Network {
+  readonly vault: Vault;
   forTenant(tenantId: string): Outbound;
   close(): Promise<void>;
 }
 
-export function createNetwork({ secrets, lookup = systemLookup, ...policy }: NetworkOptions): Network {
+export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy }: NetworkOptions): Network {
   const guard = createGuard(policy);
   let opened: Promise<Dispatcher> | undefined;
 
@@ -28,8 +33,8 @@ export function createNetwork({ secrets, lookup = systemLookup, ...policy }: Net
     return opened;
   }
 
-  async function readSecret(_tenantId: string, ref: string, _origin: string): Promise<string> {
-    if (ref.startsWith('tenant:')) throw new Failure(`credential ${ref}: a tenant's own credentials are not supported`);
+  async function readSecret(tenantId: string, ref: string, origin: string): Promise<string> {
+    if (ref.startsWith(TENANT_PREFIX)) return vault.read(tenantId, ref.slice(TENANT_PREFIX.length), origin);
     // A secret that was pasted or read from a file often ends in a line break.
     const value = (await secrets(ref))?.trim();
     if (value) return value;
@@ -46,6 +51,7 @@ export function createNetwork({ secrets, lookup = systemLookup, ...policy }: Net
   }
 
   return {
+    vault,
     forTenant: (tenantId) => ({
       // Undici and Node each declare the classes of fetch, so their types differ in name alone.
       fetch: guardedFetch as typeof fetch,

@@ -14,7 +14,7 @@ export interface OutboundRequest {
   method: string;
   headers?: Record<string, string>;
   body?: string | Uint8Array;
-  /** Sent to the origin of `url`, and never to another that it redirects to. */
+  /** Sent to the origin of `url`, until a redirect leaves that origin. */
   credential?: Credential;
   /** Reading stops here, with a final `Failure` that names the limit. */
   maxBytes: number;

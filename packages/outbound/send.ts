@@ -12,7 +12,7 @@ import {
   withSecret,
 } from './message.ts';
 import type { OutboundReply, OutboundRequest } from './outbound.ts';
-import { redact } from './secrets.ts';
+import { redact } from './redact.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -26,11 +26,16 @@ export async function send(dispatcher: Dispatcher, request: OutboundRequest, sec
   let answered = false;
   try {
     let message = firstMessage(request);
+    // For good, once it is false: another origin must not choose what the credential is used for back at the first.
     let stayedOnOrigin = true;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       stayedOnOrigin &&= message.url.origin === url.origin;
       const sent =
         secret && stayedOnOrigin ? withSecret(message, placement, secret) : withoutSecret(message, placement);
+      // A sign-in page is often told where the caller came from, as in `?next=/orders%3Fkey%3DSECRET`.
+      if (!stayedOnOrigin && clean(sent.url.href) !== sent.url.href) {
+        throw new Failure('it redirects to another origin with the credential in the URL');
+      }
       const { statusCode: status, headers: received, body } = await exchange(dispatcher, sent, signal);
       answered = true;
       if (REDIRECTS.has(status) && typeof received.location === 'string') {

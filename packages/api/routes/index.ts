@@ -1,4 +1,5 @@
 import type { Route } from '../route.ts';
+import { credentialRoutes } from './credentials.ts';
 import { definitionRoutes } from './definitions.ts';
 import { keyRoutes } from './keys.ts';
 import { leaseRoutes } from './leases.ts';
@@ -20,4 +21,5 @@ export const routes: Route[] = [
   ...sessionRoutes,
   ...userRoutes,
   ...keyRoutes,
+  ...credentialRoutes,
 ];
