@@ -1,6 +1,7 @@
 // The roastery's order and stock system: an ordinary service with an OpenAPI document.
 import { OpenAPIHono, z } from '@hono/zod-openapi';
 import { type Listening, listenOnLoopback } from '../../packages/cli/serving.ts';
+import { backOffice } from './back-office.ts';
 
 const Order = z.object({ number: z.int(), sku: z.string(), bags: z.int(), total_eur: z.number() });
 const Stock = z.object({ sku: z.string(), coffee: z.string(), bags: z.int(), next_roast: z.string() });
@@ -56,6 +57,8 @@ shop.openapi(
     return stock ? context.json(stock, 200) : context.text('no such coffee', 404);
   },
 );
+
+shop.route('/', backOffice);
 
 shop.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Harbour Roastery', version: '1' } });
 

@@ -9,7 +9,14 @@ function command(parent: Command, usage: string, description: string): Command {
   return parent.command(usage).description(description).option('--json', 'print JSON, for scripts');
 }
 
+function listCommand(name: string, description: string): Command {
+  return command(program, name, description)
+    .option('--limit <number>', 'how many', '20')
+    .option('--after <cursor>', 'the next page');
+}
+
 const runs = () => import('./commands/runs.ts');
+const lists = () => import('./commands/lists.ts');
 const NO_WAIT = ['--no-wait', 'return at once, and leave the run going'] as const;
 
 program
@@ -47,12 +54,18 @@ command(program, 'load <entity> <file>', 'save the records of a JSON file').acti
   (await import('./commands/load.ts')).load(entity, file, options),
 );
 
-command(program, 'runs', 'list runs, newest first')
+listCommand('runs', 'list runs, newest first')
   .option('--workflow <name>', 'only those of this workflow')
   .option('--status <status>', 'running, waiting, succeeded, failed or cancelled')
-  .option('--limit <number>', 'how many', '20')
-  .option('--after <cursor>', 'the next page')
-  .action(async (options) => (await runs()).list(options));
+  .action(async (options) => (await lists()).runs(options));
+
+listCommand('approvals', 'list the steps that wait for your answer').action(async (options) =>
+  (await lists()).approvals(options),
+);
+
+listCommand('dead-letters', 'list the steps that failed because their runner or worker kept dying').action(
+  async (options) => (await lists()).deadLetters(options),
+);
 
 command(program, 'show <run>', "print a run's steps and output").action(async (id, options) =>
   (await runs()).show(id, options),

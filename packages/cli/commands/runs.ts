@@ -1,21 +1,14 @@
-import type { Run, RunSummary } from '../../api/routes/runs.ts';
+import type { Run } from '../../api/routes/runs.ts';
 import { writeJson } from '../../values/json.ts';
 import { EXIT } from '../exit.ts';
 import { callApi, findServer } from '../remote.ts';
 import { jsonArgument, runInput } from '../run-input.ts';
 import { describeOutcome, describeRun, describeStep, followRun, printProgress } from '../run-view.ts';
 import type { ServerAddress } from '../server-file.ts';
-import { type Format, printJson, report, table } from '../terminal.ts';
+import { type Format, printJson, report } from '../terminal.ts';
 
 interface Following extends Format {
   wait: boolean;
-}
-
-interface Filters extends Format {
-  workflow?: string;
-  status?: string;
-  limit: string;
-  after?: string;
 }
 
 export async function run(
@@ -45,13 +38,6 @@ export async function cancel(id: string, format: Format): Promise<void> {
 export async function signal(id: string, step: string, value: string | undefined, format: Format): Promise<void> {
   const body = writeJson(jsonArgument(value ?? '{}', "the signal's value"));
   report(format, await callApi(findServer(), 'POST', ['runs', id, 'signals', step], { body }), `Signalled ${step}.`);
-}
-
-export async function list({ json, ...query }: Filters): Promise<void> {
-  const page = await callApi<{ items: RunSummary[]; next: string | null }>(findServer(), 'GET', ['runs'], { query });
-  const rows = page.items.map((run) => [run.id, run.workflow, run.status, new Date(run.created_at).toISOString()]);
-  const text = rows.length > 0 ? table([['RUN', 'WORKFLOW', 'STATUS', 'STARTED'], ...rows]) : 'No runs.';
-  report({ json }, page, page.next ? `${text}\nFor more, add: --after ${page.next}` : text);
 }
 
 async function follow(server: ServerAddress, started: Run, { wait, json }: Following): Promise<void> {
