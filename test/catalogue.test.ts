@@ -7,6 +7,13 @@ const OURS = `('p8'::regnamespace, 'p8_core'::regnamespace, 'entities'::regnames
 const NEED_NO_CALLER = {
   'p8_core.caller': 'is the check',
   'p8_core.authenticate': 'is given a key instead',
+  'p8_core.act_as': 'is how a server says who is calling',
+  'p8_core.advance': 'does only what is due, and tells only the runner',
+  'p8_core.report_stall': 'does only what is due, and tells only the runner',
+  'p8_core.get_credential': 'gives only ciphertext, to the runner',
+  'p8_core.record': 'needs the leases',
+  'p8_core.renew_leases': 'needs the leases',
+  'p8_core.exchange_outbox': 'gives only ids, to the relay',
 };
 
 /** What a definer function calls to learn who the caller is, or which lease it acts under. */
@@ -64,7 +71,7 @@ const HOLES = {
               and (
                 has_function_privilege('p8_step', oid, 'execute') and name not like '%sandboxed' and proname <> 'parameter_types'
                 or has_function_privilege('p8_client', oid, 'execute')
-                or has_function_privilege('p8_api', oid, 'execute') and not has_function_privilege('p8_runner', oid, 'execute')
+                or has_function_privilege('p8_api', oid, 'execute')
               )`,
     example: [
       'create function p8.hole() returns bigint security definer return (select count(*) from p8_core.runs)',

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { connectAdmin } from '../packages/database/postgres.ts';
 import { describeOnPostgres, onPostgres } from './support/database.ts';
 import {
   effects,
@@ -326,8 +328,34 @@ describe('a statement that overruns', () => {
     expect(await effects.of(impatient, result.id)).toEqual(['first']);
   });
 
-  describeOnPostgres('only because of the steps before it', () => {
-    test('goes again alone, using no attempt', async () => {
+  describeOnPostgres('on a server', () => {
+    test('holds up no other run or request, however often it is started or delivered', async () => {
+      const lock = await connectAdmin(server.databaseUrl);
+      const name = await workflowOf(server, [{ id: 'slow', sql: effects.write('slow') }]);
+      await lock.script('begin; lock table entities.effect');
+      const starts = Array.from({ length: 6 }, () => server.start(name));
+      const blocked = `select 1 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+      await eventually(async () => expect(await server.admin(blocked)).toHaveLength(6));
+      const { id } = await server.start(name);
+      const deliveries = Array.from({ length: 20 }, (_, n) =>
+        sleep(n * 10).then(() => server.engine.deliver({ root_id: id })),
+      );
+      await sleep(300);
+
+      expect(
+        (
+          await run([
+            { id: 'nap', timer: '10ms' },
+            { id: 'a', needs: ['nap'], sql: 'select 1' },
+          ])
+        ).status,
+      ).toBe('succeeded');
+      expect(await server.admin(blocked)).toHaveLength(7);
+      await lock.close();
+      await Promise.all([...starts, ...deliveries]);
+    });
+
+    test('goes again alone, using no attempt, when the steps before it took its time', async () => {
       const result = await impatient.run(
         await workflowOf(impatient, [
           { id: 'first', sql: 'select pg_sleep(0.9)' },

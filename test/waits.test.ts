@@ -31,6 +31,7 @@ describe('a timer', () => {
   test('fails clearly on a value that is no duration', async () => {
     const result = await server.run(await workflowOf(server, [{ id: 'nap', timer: '{{run.wait}}' }]), { wait: 'soon' });
     expect(result.error).toContain('"soon" is not a duration');
+    expect((await server.run(result.workflow, { wait: '999999d' })).error).toContain('limit of 3650d');
   });
 });
 

@@ -3,10 +3,19 @@ import { logError } from '../values/log.ts';
 import type { AdminConnection, Driver, Row } from './database.ts';
 import { listen } from './listener.ts';
 
+/** Twelve may be busy with users' SQL, which leaves eight for reads, results and heartbeats. */
+const POOL_SIZE = 20;
+
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: string) => text };
 
 export function postgresDriver(config: pg.PoolConfig): Driver {
-  const pool = new pg.Pool({ connectionTimeoutMillis: 30_000, keepAlive: true, ...config, types: AS_TEXT });
+  const pool = new pg.Pool({
+    max: POOL_SIZE,
+    connectionTimeoutMillis: 30_000,
+    keepAlive: true,
+    ...config,
+    types: AS_TEXT,
+  });
   // Without listeners, a connection that the server drops would end the process. A query on it still rejects.
   pool.on('error', (error) => logError('idle database connection lost', error));
   pool.on('connect', (client) => client.on('error', () => {}));

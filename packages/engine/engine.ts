@@ -8,11 +8,15 @@ import type { Progress } from './progress.ts';
 import type { Message, Queue } from './queue.ts';
 import { relayOutbox } from './relay.ts';
 import { Runner } from './runner/runner.ts';
+import { Slots } from './slots.ts';
 import { Starter, type StartRequest } from './start.ts';
 import { type TickOptions, tick } from './tick.ts';
 import { type RunView, Waiting } from './waiting.ts';
 
 const DEFAULT_LEASE_SECONDS = 20;
+/** Starts that run their first SQL steps themselves. Others only enqueue, so slow statements cannot take every connection. */
+const STARTS_WITH_SQL = 6;
+const SLOT_PATIENCE_MS = 200;
 const LOCAL_TICK_MS = 1000;
 const LOCAL_GRACE_SECONDS = 5;
 
@@ -23,6 +27,8 @@ export interface EngineOptions {
   queue?: Queue;
   /** How long a dead runner's steps wait before they go on. */
   leaseSeconds?: number;
+  /** How long its ticks keep finished runs. */
+  retentionDays?: number;
 }
 
 /** What the routes and the functions call. Postgres makes every decision; this carries them out. */
@@ -30,17 +36,20 @@ export class Engine {
   readonly database: Database;
   readonly network: Network;
   readonly leaseSeconds: number;
+  readonly #retentionDays: number | undefined;
   readonly #queue: Queue;
   readonly #runner: Runner;
   readonly #starter = new Starter();
+  readonly #sqlSlots = new Slots(STARTS_WITH_SQL, SLOT_PATIENCE_MS);
   readonly #waiting = new Waiting();
   readonly #closing = new AbortController();
   #serving: Promise<unknown> | undefined;
 
-  constructor({ database, network, queue, leaseSeconds = DEFAULT_LEASE_SECONDS }: EngineOptions) {
+  constructor({ database, network, queue, leaseSeconds = DEFAULT_LEASE_SECONDS, retentionDays }: EngineOptions) {
     this.database = database;
     this.network = network;
     this.leaseSeconds = leaseSeconds;
+    this.#retentionDays = retentionDays;
     this.#queue = queue ?? new LocalQueue(this);
     this.#runner = new Runner({
       database,
@@ -53,12 +62,13 @@ export class Engine {
 
   async start(userId: string, request: StartRequest): Promise<{ id: string; created: boolean }> {
     const runsHere = this.#queue instanceof LocalQueue;
-    const allowance = {
-      ...(runsHere && this.#runner.allowance()),
-      // Where a slow statement can only be killed, it would take the new run with it.
-      user_sql: this.database.driver.cancelsStatements,
-    };
-    const { id, created, progress } = await this.#starter.start(this.database.as(userId), request, allowance);
+    const { id, created, progress } = await this.#sqlSlots.use((hasSlot) =>
+      this.#starter.start(this.database.as(userId), request, {
+        ...(runsHere && this.#runner.allowance()),
+        // Where a slow statement can only be killed, it would take the new run with it.
+        user_sql: hasSlot && this.database.driver.cancelsStatements,
+      }),
+    );
     if (progress && runsHere) this.#runner.absorb(progress, id);
     else await this.follow(progress);
     return { id, created };
@@ -94,7 +104,7 @@ export class Engine {
   }
 
   tick(options?: TickOptions): Promise<void> {
-    return tick(this.database, this.#queue, options);
+    return tick(this.database, this.#queue, { retentionDays: this.#retentionDays, ...options });
   }
 
   /** Takes up what an earlier process left. Until closed, it ticks, and relays when a SQL client rings. */

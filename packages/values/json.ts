@@ -69,7 +69,13 @@ export function readJson(text: string, what: string): Json {
   }
 }
 
+/** An exponent up to this is no longer written out than a double's own digits. */
+const HARMLESS_EXPONENT = 20;
+const EXPONENT = /[-+]?\d+/y;
+
+/** Refuses JSON text that is too deep, or that would swell when stored, since Postgres writes 1e9000 out in full. */
 export function checkNesting(text: string, what: string): void {
+  let zeros = 0;
   let depth = 0;
   let inString = false;
   for (let at = 0; at < text.length; at++) {
@@ -81,6 +87,16 @@ export function checkNesting(text: string, what: string): void {
     else if (character === ']' || character === '}') depth--;
     else if ((character === '[' || character === '{') && ++depth > LIMITS.nesting) {
       throw new Refusal('invalid', `${what} is nested deeper than the limit of ${LIMITS.nesting} levels`);
+    } else if (character === 'e' || character === 'E') {
+      EXPONENT.lastIndex = at + 1;
+      const exponent = Math.abs(Number(EXPONENT.exec(text)?.[0] ?? 0));
+      if (exponent > HARMLESS_EXPONENT) zeros += exponent;
+      if (zeros > LIMITS.resultBytes) {
+        throw new Refusal(
+          'too_large',
+          `${what} holds numbers whose exponents add more than the limit of 1 MB of digits`,
+        );
+      }
     }
   }
 }

@@ -15,6 +15,7 @@ declare
   json_row text;
   json_rows text[] := '{}';
   bytes bigint := 0;
+  repeated text;
 begin
   -- A cursor takes one statement. Plain EXECUTE takes several, and the second could alter this function.
   open result no scroll for execute _sql using _values;
@@ -22,6 +23,12 @@ begin
     fetch result into fetched;
     exit when not found;
     json_row := to_json(fetched);
+    if bytes = 0 and json_row is not json with unique keys then
+      select key into repeated from json_object_keys(json_row::json) as key group by key having count(*) > 1;
+      if found then
+        raise duplicate_column using message = format('two columns are named "%s"; name them apart with AS', repeated);
+      end if;
+    end if;
     json_rows := array_append(json_rows, json_row);
     bytes := bytes + octet_length(json_row) + 1;
     exit when bytes > _max_bytes or cardinality(json_rows) > _max_rows;

@@ -14,14 +14,15 @@ exception when sqlstate 'P8200' then
   return json_rows;
 end $$;
 
--- The expression that reads one value from the bound array. Numbers and booleans keep their own type, as literals do.
--- Strings and nulls take the type that their surroundings ask for.
+-- The expression that reads one value from the bound array. A string or a null takes the type that its place asks for.
+-- A number keeps its own, as a literal does, unless the place cannot take one.
 create or replace function p8_core.bound_value(_index int, _value jsonb, _type text) returns text
 language sql stable
 return format(
   case
-    when _value = 'null' then case when _type is null then '(null)' else '(null::%2$s)' end
+    when _value = 'null' then case when _type is null then '(null)' when _type = 'any' then '(null::text)' else '(null::%2$s)' end
     when _type in ('json', 'jsonb') then '(($1->%1$s)::%2$s)'
+    when _type in ('text', 'numeric', 'interval') then '(($1->>%1$s)::%2$s)'
     when jsonb_typeof(_value) = 'boolean' then '(($1->%1$s)::boolean)'
     when jsonb_typeof(_value) = 'number' then case
       when _value::text ~ '^-?\d{1,9}$' then '(($1->%1$s)::integer)'
@@ -29,7 +30,7 @@ return format(
       else '(($1->%1$s)::numeric)'
     end
     when jsonb_typeof(_value) = 'array' and _type like '%[]' then '(array(select jsonb_array_elements_text($1->%1$s))::%2$s)'
-    when _type <> 'text' then '(($1->>%1$s)::%2$s)'
+    when _type <> 'any' then '(($1->>%1$s)::%2$s)'
     when jsonb_typeof(_value) = 'string' then '($1->>%1$s)'
     else '($1->%1$s)'
   end,
@@ -58,37 +59,3 @@ begin
   perform p8_core.run_sandboxed(sql, _values, 0, _max_bytes);
   return '{}';
 end $$;
-
--- Asks Postgres which type each place in a statement wants, so that a string can meet a uuid or a date without a cast.
-create or replace function p8_core.infer_types(_statement jsonb) returns jsonb
-language plpgsql security definer as $$
-declare
-  declared text[] := array(select coalesce(type, 'unknown') from jsonb_array_elements_text(_statement -> 'types') as type);
-  sql text := format(_statement ->> 'text', variadic array(select '($' || n || ')' from generate_series(1, cardinality(declared)) n));
-  types text[];
-  undecided int;
-begin
-  perform p8_core.require('data.read');
-  loop
-    begin
-      set local transaction_read_only = on;
-      types := p8_core.parameter_types(sql, declared);
-      raise sqlstate 'P8200';
-    exception
-      when sqlstate 'P8200' then
-        return jsonb_build_object('types', types);
-      when indeterminate_datatype then
-        undecided := substring(sqlerrm from '\$(\d+)');
-        exit when declared[undecided] is distinct from 'unknown';
-        declared[undecided] := 'text';
-      when undefined_table or undefined_column or invalid_schema_name then
-        return jsonb_build_object('types', _statement -> 'types', 'error', sqlerrm);
-      when others then
-        -- It may still run, once the values bring their own types.
-        exit;
-    end;
-  end loop;
-  return jsonb_build_object('types', _statement -> 'types');
-end $$;
-
-grant execute on function p8_core.infer_types to p8_runner;

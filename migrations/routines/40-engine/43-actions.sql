@@ -20,6 +20,8 @@ language plpgsql as $$
 begin
   if (_value #>> '{}' ~ '^\s*\d+(\.\d+)?\s*(ms|s|m|h|d)?\s*$') is not true then
     perform p8_core.refuse(400, format('%s is not a duration; write seconds, or 500ms, 30s, 5m, 2h or 7d', left(_value::text, 100)));
+  elsif (_value #>> '{}')::interval > '3650 days' then
+    perform p8_core.refuse(400, 'the duration is over the limit of 3650d');
   end if;
   return make_interval(secs => extract(epoch from (_value #>> '{}')::interval));
 end $$;
@@ -106,6 +108,9 @@ begin
     when others then
       -- Never the error's detail, which can quote a row that the owner may not see.
       get stacked diagnostics hint = pg_exception_hint;
+      if sqlerrm ~ 'ON CONFLICT specification|unique constraint "_' then
+        hint := 'To overwrite a record that has the same key, write ON CONFLICT (record_key)';
+      end if;
       outcome := p8_core.failure(_item, concat_ws('. ', sqlerrm, nullif(hint, '')));
   end;
   outcome.started_at := started_at;

@@ -1,53 +1,3 @@
--- Ends the attempts of one step, each under its own lease.
-create or replace function p8_core.end_attempts(_run_id uuid, _step_no int, _outcomes p8_core.outcome[], _held boolean)
-returns p8_core.task[]
-language plpgsql as $$
-declare
-  run p8_core.runs := p8_core.run_of(_run_id);
-begin
-  return p8_core.conclude(run, p8_core.step_of(run, _step_no), _outcomes, _held);
-end $$;
-
--- Ends a root's leases and waits that have run out.
-create or replace function p8_core.expire(_root_id uuid, _held boolean) returns p8_core.task[]
-language plpgsql as $$
-declare
-  moment timestamptz := p8_core.now();
-  due record;
-  open p8_core.open_steps;
-  run p8_core.runs;
-  step p8_core.workflow_steps;
-  tasks p8_core.task[] := '{}';
-begin
-  for due in
-    select run_id, step_no, item from p8_core.open_steps
-    where root_id = _root_id and state = any ('{running, aborting, waiting}') and due_at <= moment
-    limit 200
-  loop
-    -- An earlier one may have closed it, and a heartbeat may have just renewed it.
-    select * into open from p8_core.open_steps
-    where run_id = due.run_id and step_no = due.step_no and item = due.item and due_at <= moment
-    for no key update;
-    continue when not found;
-    run := p8_core.run_of(open.run_id);
-    step := p8_core.step_of(run, open.step_no);
-
-    if open.state = 'aborting' then
-      tasks := tasks || p8_core.finish_aborting(open, null);
-    else
-      tasks := tasks || p8_core.conclude(run, step, array[case
-        when open.state = 'running' then p8_core.failure(open.item, format(
-          'its lease expired on attempt %s: the %s died or lost touch',
-          open.attempts, case when step.kind = 'work' then 'worker' else 'runner' end
-        ), _retryable => true, _retry_after => 0, _uncertain => true, _died => true)
-        when step.kind = 'timer' then p8_core.outcome(open.item, 'succeeded', 'null')
-        else p8_core.failure(open.item, format('timed out: no signal came within %s s', step.timeout_seconds))
-      end], _held);
-    end if;
-  end loop;
-  return tasks;
-end $$;
-
 create or replace function p8_core.due_tasks(_root_id uuid, _state p8_core.step_state, _limit int) returns p8_core.task[]
 language plpgsql as $$
 declare
@@ -105,10 +55,24 @@ begin
   return progress;
 end $$;
 
+-- A delivery waits only briefly for its root: a slow statement there must not tie up a connection for each message.
+create or replace function p8_core.lock_root_briefly(_root_id uuid) returns boolean
+language plpgsql set lock_timeout = '500ms' as $$
+begin
+  perform p8_core.lock_root(_root_id);
+  return true;
+exception when lock_not_available then
+  return false;
+end $$;
+
 create or replace function p8_core.advance(_root_id uuid, _allowance jsonb) returns p8_core.progress
 language plpgsql security definer as $$
 begin
   perform p8_core.relay_myself();
+  if not (p8_core.lock_root(_root_id, false) or p8_core.lock_root_briefly(_root_id)) then
+    perform p8_core.announce((p8_core.run_of(_root_id)).tenant_id, _root_id, p8_core.now() + interval '2 seconds');
+    return ('{}', '{}', '{}', false, true)::p8_core.progress;
+  end if;
   -- A deferred constraint on a user's table should fail its step, not the commit.
   set constraints all immediate;
   return p8_core.advance_root(_root_id, p8_core.allowance(_allowance), true);

@@ -1,7 +1,7 @@
 import { scanSql, stringValueOf } from '../../p8ql/sql-parser.ts';
 import { Refusal } from '../../values/errors.ts';
 import type { Template } from '../compiled.ts';
-import { type Piece, parseTemplate, stringTemplate, textTemplate } from '../template.ts';
+import { type Piece, parseTemplate, stringTemplate } from '../template.ts';
 import type { Site } from './site.ts';
 
 /** A value to be bound. */
@@ -39,7 +39,7 @@ export async function wordsOf(sql: string, site: Site): Promise<Word[]> {
     if (stray) throw new Refusal('invalid', stray.fault);
     const label = asWritten(token);
     if (parts.length === 1) return { label, value: stringTemplate(parts, site) };
-    if (STRING_START.test(token)) return { label, value: textTemplate(unmark(await stringValueOf(token)), site) };
+    if (STRING_START.test(token)) return { label, value: stringTemplate(unmark(await stringValueOf(token)), site) };
     throw new Refusal('invalid', `${label}: a reference is bound as a value, so it cannot be a name or part of one`);
   }
 

@@ -1,7 +1,7 @@
 import { type CheckedSql, checkSql, type SqlRules } from '../../p8ql/check-sql.ts';
 import { nodesOf, parseSql } from '../../p8ql/sql-parser.ts';
 import { Refusal } from '../../values/errors.ts';
-import type { Statement, Template } from '../compiled.ts';
+import type { Statement } from '../compiled.ts';
 import { arrayTemplate } from '../template.ts';
 import type { Site } from './site.ts';
 import { type Place, type Word, wordsOf } from './sql-words.ts';
@@ -100,7 +100,7 @@ function checkSorting(tree: CheckedSql['tree'], places: Place[]): void {
 
 /** Types for the places whose surroundings leave Postgres a choice. */
 function typeHints(tree: CheckedSql['tree'], places: Place[]): (string | null)[] {
-  const types = places.map(({ value }) => typeOfRunFact(value));
+  const types = places.map(typeOfRunFact);
   for (const { A_Expr: operation, FuncCall: call } of nodesOf(tree)) {
     const name = (operation?.name ?? call?.funcname)?.at(-1)?.String?.sval ?? '';
     const operands = call?.args ?? [operation?.lexpr, operation?.rexpr].filter((operand) => operand !== undefined);
@@ -112,6 +112,8 @@ function typeHints(tree: CheckedSql['tree'], places: Place[]): (string | null)[]
   return types;
 }
 
-function typeOfRunFact([first]: Template): string | null {
+/** In quotes, it takes the type of its place as any string does. */
+function typeOfRunFact({ label, value: [first] }: Place): string | null {
+  if (!label.startsWith('{{')) return null;
   return (typeof first === 'object' && first.source === 'run' && RUN_FACT_TYPES[first.path.join()]) || null;
 }

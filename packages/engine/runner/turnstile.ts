@@ -1,9 +1,9 @@
-/** Lets roots through in order, a few at a time and while there is room. A root stands in line only once. */
+/** Lets roots through in order, a few at a time and while there is room. A root is in line once, and inside once. */
 export class Turnstile {
   readonly #width: number;
   readonly #hasRoom: () => boolean;
   readonly #line = new Map<string, () => void>();
-  #inside = 0;
+  readonly #inside = new Set<string>();
 
   constructor(width: number, hasRoom: () => boolean) {
     this.#width = width;
@@ -20,7 +20,7 @@ export class Turnstile {
     try {
       await work();
     } finally {
-      this.#inside--;
+      this.#inside.delete(rootId);
       this.admit();
     }
   }
@@ -28,9 +28,10 @@ export class Turnstile {
   /** Call it when room may have appeared. */
   admit(): void {
     for (const [rootId, letIn] of this.#line) {
-      if (this.#inside >= this.#width || !this.#hasRoom()) return;
+      if (this.#inside.size >= this.#width || !this.#hasRoom()) return;
+      if (this.#inside.has(rootId)) continue;
       this.#line.delete(rootId);
-      this.#inside++;
+      this.#inside.add(rootId);
       letIn();
     }
   }
