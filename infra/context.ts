@@ -11,6 +11,7 @@ const Context = z
     minCapacity: capacity,
     maxCapacity: capacity,
     runnerConcurrency: z.coerce.number().int().min(2).max(1000),
+    retentionDays: z.coerce.number().int().min(1).max(36_500),
     allowedHosts: z.union([z.array(z.string()), z.string().transform((hosts) => hosts.trim().split(/\s*,\s*/))]),
     databaseUrl: z.url({ protocol: /^postgres(ql)?$/ }),
   })

@@ -12,6 +12,11 @@ const Settings = z.object({
     .transform((list) => list.split(/[\s,]+/).filter(Boolean)),
   P8_STATEMENT_TIMEOUT: Seconds,
   P8_LEASE_SECONDS: Seconds,
+  P8_RETENTION_DAYS: z.coerce
+    .number('must be a number of days')
+    .positive('must be more than 0')
+    .max(36_500, 'must be at most 36500')
+    .optional(),
   P8_QUEUE_URL: z.url().optional(),
 });
 

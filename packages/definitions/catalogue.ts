@@ -1,4 +1,5 @@
 // The definitions as they will stand after an apply, and the links between them.
+import type { JsonObject } from '../values/json.ts';
 import { didYouMean } from '../values/nearest.ts';
 import type { CompiledTool } from './compiled.ts';
 import type { Document } from './kinds/kind.ts';
@@ -25,7 +26,11 @@ export type ToolName = Pick<CompiledTool, 'server' | 'name' | 'operation'>;
 /** What `p8_core.read_catalogue` gives. */
 export interface StoredCatalogue {
   revision: number;
+  /** The caller may apply nothing else, and is shown only the workflows that they may start. */
+  schedules_only: boolean;
   entries: Entry[];
+  /** Those that were asked for by name. */
+  workflows: { name: string; roles?: string[]; input?: JsonObject }[];
   default_models: Document[];
   tools: ToolName[];
   roles: string[];

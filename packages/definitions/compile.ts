@@ -5,6 +5,7 @@ import { checkCycles, checkDefaults, checkTables, checkUsers, displacedDefaults,
 import type { Draft } from './documents.ts';
 import { KINDS } from './kinds/index.ts';
 import type { Compiled } from './kinds/kind.ts';
+import { checkSchedules } from './scheduled-workflows.ts';
 
 /** `p8_core.compiled_definition`. */
 export interface CompiledDefinition extends Entry, Compiled {
@@ -35,6 +36,7 @@ export async function compileDefinitions(given: Draft[], stored: StoredCatalogue
   checkCycles(linked, catalogue);
   checkDefaults(drafts, catalogue);
   checkTables(drafts, catalogue);
+  await checkSchedules(drafts, stored);
   return definitions;
 }
 

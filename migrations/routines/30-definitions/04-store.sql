@@ -15,12 +15,13 @@ declare
   warnings json[] := '{}';
   property text;
 begin
-  perform p8_core.require('definitions.write');
+  definitions := array(select d from json_populate_recordset(null::p8_core.compiled_definition, _definitions) d);
+  perform p8_core.require(case when bool_and(kind = 'schedule') then 'data.write' else 'definitions.write' end)
+  from unnest(definitions);
   perform from p8_core.catalogue where revision = _revision for update;
   if not found then
     return '{"again": true}';
   end if;
-  definitions := array(select d from json_populate_recordset(null::p8_core.compiled_definition, _definitions) d);
 
   -- Tables come first, so that statements can be typed against them.
   foreach definition in array definitions loop
@@ -32,7 +33,9 @@ begin
   foreach definition in array definitions loop
     typed := p8_core.type_steps(definition.steps);
     definition.steps := typed -> 'steps';
-    items := array_append(items, p8_core.store_version(definition));
+    items := array_append(items, case definition.kind
+      when 'schedule' then p8_core.store_schedule(definition) else p8_core.store_version(definition)
+    end);
     warnings := array_append(warnings, (typed -> 'warnings')::json);
   end loop;
 
@@ -40,7 +43,7 @@ begin
     raise sqlstate 'P8200';
   end if;
   update p8_core.catalogue set revision = revision + 1
-  where exists (select from unnest(items) item where (item ->> 'changed')::boolean);
+  where exists (select from unnest(items) item where (item ->> 'changed')::boolean and item ->> 'kind' <> 'schedule');
   return json_build_object('items', items, 'warnings', warnings);
 exception
   when sqlstate 'P8200' then

@@ -1,5 +1,6 @@
 -- Versions stay, so runs that have started can finish. Gives {again: true} while a table is in use.
-create or replace function p8_core.delete_definition(_kind text, _name text, _drop_records boolean) returns json
+create or replace function p8_core.delete_definition(_kind text, _name text, _drop_records boolean, _drop_schedules boolean)
+returns json
 language plpgsql security definer
 set lock_timeout = '500ms'
 as $$
@@ -30,6 +31,8 @@ begin
     delete from p8_core.tools where server = _name;
   elsif _kind = 'agent' then
     perform p8_core.drop_entity(_name, _drop_records);
+  elsif _kind = 'workflow' then
+    perform p8_core.release_workflow(_name, _drop_schedules);
   end if;
   return '{}';
 exception when lock_not_available or deadlock_detected then

@@ -22,14 +22,21 @@ create or replace function p8_core.list_definitions(_limit int, _kind text defau
 returns json
 language sql stable as $$
   with page as (
-    select kind, name, current_version as version, place, row_number() over (order by place) as n
-    from p8_core.definitions, concat(kind collate "C", '/', name) as place
+    select kind, name, version, owner, place, row_number() over (order by place) as n
+    from (
+      select kind, name, current_version as version, null::uuid as owner from p8_core.definitions
+      union all
+      select 'schedule', name, version, nullif(owner_id, (select p8.user_id())) from p8_core.schedules
+    ) visible, concat_ws('/', kind collate "C", name, owner) as place
     where kind = coalesce(_kind, kind) and place > _after
     order by place
     limit _limit + 1
   )
   select json_build_object(
-    'items', array(select json_build_object('kind', kind, 'name', name, 'version', version) from page where n <= _limit order by n),
+    'items', array(
+      select json_strip_nulls(json_build_object('kind', kind, 'name', name, 'version', version, 'owner', owner))
+      from page where n <= _limit order by n
+    ),
     'next', (select place from page where n = _limit and exists (select from page where n > _limit))
   )
 $$;

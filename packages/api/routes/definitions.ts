@@ -13,6 +13,22 @@ const Definition = Summary.extend({
   tools: z.array(z.object({ name: z.string(), description: z.string(), writes: z.boolean() })),
 });
 
+const Listed = Summary.extend({ owner: z.guid().optional().describe("Given for another user's schedule.") });
+
+const Outcome = z.enum(['started', 'skipped', 'missed', 'failed']);
+
+const Firing = z.object({
+  scheduled_at: z.string(),
+  tenant: z.string(),
+  outcome: Outcome,
+  run: z.guid().nullable(),
+  reason: z.string().nullable(),
+});
+
+const Schedule = Definition.extend({ next_due_at: z.string().nullable(), firings: z.array(Firing) });
+
+const owner = z.guid().optional().describe("For a schedule, the id of its user. By default the caller's own.");
+
 const flag = z.stringbool().default(false);
 
 async function known(kind: string): Promise<string> {
@@ -42,7 +58,7 @@ export const definitionRoutes = [
     path: '/v1/definitions',
     summary: 'List definitions',
     query: Paging,
-    reply: pageOf(Summary),
+    reply: pageOf(Listed),
     handle: ({ query, database }) => database.call('list_definitions', query),
   }),
   route({
@@ -50,7 +66,7 @@ export const definitionRoutes = [
     path: '/v1/definitions/{kind}',
     summary: 'List definitions of one kind',
     query: Paging,
-    reply: pageOf(Summary),
+    reply: pageOf(Listed),
     handle: async ({ params, query, database }) =>
       database.call('list_definitions', { ...query, kind: await known(params.kind) }),
   }),
@@ -60,19 +76,37 @@ export const definitionRoutes = [
     summary: 'Read a definition, and list its versions',
     query: z.strictObject({
       version: z.coerce.number().pipe(z.int32()).optional().describe('The current one by default.'),
+      owner,
     }),
-    reply: Definition,
-    handle: ({ params, query, database }) => database.call('get_definition', { ...params, ...query }),
+    reply: z.union([Schedule, Definition]),
+    async handle({ params: { kind, name }, query, database }) {
+      if (kind !== 'schedule') return database.call('get_definition', { kind, name, version: query.version });
+      const { readSchedule } = await import('../../engine/schedules/read.ts');
+      return readSchedule(database, { name, ...query });
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/v1/definitions/schedule/{name}/firings',
+    summary: "List what became of a schedule's due times, newest first",
+    query: Paging.extend({ owner, outcome: Outcome.optional() }),
+    reply: pageOf(Firing),
+    handle: ({ params, query, database }) => database.call('list_firings', { ...params, ...query }),
   }),
   route({
     method: 'delete',
     path: '/v1/definitions/{kind}/{name}',
     summary: 'Delete a definition that nothing uses',
-    query: z.strictObject({ drop_records: flag.describe("Delete an agent's records too, in every tenant.") }),
+    query: z.strictObject({
+      drop_records: flag.describe("Delete an agent's records too, in every tenant."),
+      drop_schedules: flag.describe("Delete a workflow's schedules too, whoever owns them."),
+      owner,
+    }),
     status: 204,
-    handle: ({ params, query, database }) =>
-      untilSettled(() =>
-        database.call<object | Again>('delete_definition', { ...params, dropRecords: query.drop_records }),
-      ),
+    handle({ params: { kind, name }, query, database }) {
+      if (kind === 'schedule') return database.call('delete_schedule', { name, owner: query.owner });
+      const dropping = { dropRecords: query.drop_records, dropSchedules: query.drop_schedules };
+      return untilSettled(() => database.call<object | Again>('delete_definition', { kind, name, ...dropping }));
+    },
   }),
 ];

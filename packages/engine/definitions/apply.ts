@@ -4,6 +4,7 @@ import { compileDefinitions } from '../../definitions/compile.ts';
 import { type Draft, readDocuments } from '../../definitions/documents.ts';
 import { Faults } from '../../definitions/faults.ts';
 import type { ToolServerDocument } from '../../definitions/kinds/tool-server.ts';
+import { schedulesIn } from '../../definitions/scheduled-workflows.ts';
 import type { Outbound } from '../../outbound/outbound.ts';
 import { importOpenApi } from '../../tools/openapi/import.ts';
 import { Failure, type Issue, Refusal } from '../../values/errors.ts';
@@ -30,14 +31,23 @@ export async function applyDefinitions(
 ): Promise<Applied> {
   const routines = database.as(userId);
   // Read first, so that a caller without the permission has nothing parsed or fetched.
-  let unused: StoredCatalogue | undefined = await routines.call<StoredCatalogue>('read_catalogue');
+  const firstRead = await routines.call<StoredCatalogue>('read_catalogue');
   const text = written.replace(/\r\n?/g, '\n');
   const [faults, warnings] = [new Faults(text, 'error'), new Faults(text, 'warning')];
   const drafts = readDocuments(text, faults, warnings);
+  const other = firstRead.schedules_only && drafts.find(({ kind }) => kind !== 'schedule');
+  if (other) {
+    throw new Refusal(
+      'forbidden',
+      `${other.kind} "${other.name}" needs the permission definitions.write; you may apply only schedules`,
+    );
+  }
   await importTools(drafts, outbound);
 
+  const workflows = schedulesIn(drafts).map(({ schedule }) => schedule.workflow);
+  let unused = workflows.length === 0 ? firstRead : undefined;
   const stored = await untilSettled<Stored>(async () => {
-    const catalogue = unused ?? (await routines.call<StoredCatalogue>('read_catalogue'));
+    const catalogue = unused ?? (await routines.call<StoredCatalogue>('read_catalogue', { workflows }));
     unused = undefined;
     const definitions = await compileDefinitions(drafts, catalogue);
     faults.refuseIfAny();
