@@ -1,3 +1,13 @@
+-- The run as it stands once its root is locked. It may have been pruned while we waited.
+create or replace function p8_core.locked(_run p8_core.runs) returns p8_core.runs
+language plpgsql as $$
+begin
+  if not p8_core.lock_root(_run.root_id) then
+    perform p8_core.refuse(404, format('there is no run %s', _run.id));
+  end if;
+  return p8_core.run_of(_run.id);
+end $$;
+
 -- Locks a run that the caller may change. One that they may not see does not exist.
 create or replace function p8_core.lock_own_run(_run_id uuid) returns p8_core.runs
 language plpgsql as $$
@@ -9,8 +19,7 @@ begin
   elsif not p8_core.may('write', run.tenant_id, run.owner_id) then
     perform p8_core.refuse(403, 'your roles let you read this run, but not change it');
   end if;
-  perform p8_core.lock_root(run.root_id);
-  return p8_core.run_of(_run_id);
+  return p8_core.locked(run);
 end $$;
 
 create or replace function p8_core.cancel_run(_run_id uuid) returns p8_core.progress

@@ -48,8 +48,7 @@ begin
   if (step.role = 'template') <> (signalled >= 0) then
     perform p8_core.refuse(400, 'a signal takes an index when its step is a matrix, and only then');
   end if;
-  perform p8_core.lock_root(run.root_id);
-  run := p8_core.run_of(_run_id);
+  run := p8_core.locked(run);
 
   if run.status <> 'running' and run.compensation <> 'running'
     or exists (select from p8_core.step_results where run_id = run.id and step_no = step.step_no and item = signalled)
