@@ -69,6 +69,8 @@ create table p8_core.open_steps (
   -- An earlier attempt may have had its effect.
   uncertain boolean not null default false,
   stalls smallint not null default 0,
+  -- In a run that goes one step at a time: a runner has set about this step since its last stall.
+  tried boolean not null default false,
   queue text,
   child_id uuid,
   last_error text,

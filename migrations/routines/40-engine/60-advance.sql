@@ -17,6 +17,17 @@ begin
   );
 end $$;
 
+-- A step that takes its connection down leaves no trace, so a suspect is marked in one transaction and run in the next.
+create or replace function p8_core.mark_next_step(_root_id uuid) returns boolean
+language plpgsql as $$
+declare
+  suspect p8_core.task := (p8_core.due_tasks(_root_id, 'queued', 1))[1];
+begin
+  update p8_core.open_steps set tried = true, held = true
+  where run_id = suspect.run_id and step_no = suspect.step_no and item = suspect.items[1] and not tried;
+  return found;
+end $$;
+
 -- Does what is due in a root run, as far as the allowance goes. With `_pass_on`, what is left gets another message.
 create or replace function p8_core.advance_root(_root_id uuid, _allowance p8_core.allowance, _pass_on boolean)
 returns p8_core.progress
@@ -32,6 +43,9 @@ begin
   root := p8_core.run_of(_root_id);
   if root.one_at_a_time then
     _allowance.steps := least(_allowance.steps, 1);
+    if _allowance.user_sql then
+      _allowance.user_sql := not p8_core.mark_next_step(_root_id);
+    end if;
   end if;
 
   expired := p8_core.expire(_root_id, _pass_on);

@@ -11,8 +11,8 @@ begin
   if suspect.run_id is not null then
     update p8_core.runs set one_at_a_time = true where id = _root_id and not one_at_a_time;
     if not found then
-      update p8_core.open_steps set stalls = stalls + 1, held = true
-      where run_id = suspect.run_id and step_no = suspect.step_no and item = suspect.items[1]
+      update p8_core.open_steps set stalls = stalls + 1, tried = false, held = true
+      where run_id = suspect.run_id and step_no = suspect.step_no and item = suspect.items[1] and tried
       returning stalls into stalled;
     end if;
   end if;
