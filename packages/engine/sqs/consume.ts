@@ -49,7 +49,7 @@ export async function consumeBatch(
 
   await Promise.all(deliveries.filter(({ receiveCount }) => receiveCount === 1).map(work));
   // Any of the rest may be what killed the last runner, so each goes alone, with finished work out of harm's way.
-  for (const suspect of deliveries.filter(({ receiveCount }) => receiveCount !== 1)) {
+  for (const suspect of redeliveries(deliveries)) {
     for (const delivery of done) held.delete(delivery);
     await remove(options, done.splice(0));
     await work(suspect);
@@ -58,6 +58,12 @@ export async function consumeBatch(
   clearInterval(timer);
   await renewal;
   return { done, failed };
+}
+
+/** Forwards and backwards by turns, so that a message that kills every runner does not always keep the same ones waiting. */
+function redeliveries(deliveries: Delivery[]): Delivery[] {
+  const again = deliveries.filter(({ receiveCount }) => receiveCount !== 1).sort((a, b) => a.id.localeCompare(b.id));
+  return Math.max(...again.map(({ receiveCount }) => receiveCount)) % 2 ? again.reverse() : again;
 }
 
 async function deliver(consumer: Consumer, { id, body }: Delivery, deadline: number): Promise<boolean> {
