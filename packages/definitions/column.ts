@@ -22,30 +22,48 @@ const FORMATS = new Map<Json | undefined, ColumnType>([
 
 /** A property that can be more than one type, besides null, is kept as JSON. */
 export function columnOf(property: Json, root: JsonObject): { type: ColumnType; nullable: boolean } {
-  const types = new Set(typesOf(property, root, new Set()));
+  const types = new Set(alternatives(property, root).flatMap(typesOf));
   const nullable = types.delete('null');
   if (types.has('numeric')) types.delete('bigint');
   return { type: types.size === 1 ? ([...types][0] as ColumnType) : 'jsonb', nullable };
 }
 
-function typesOf(schema: Json | undefined, root: JsonObject, followed: Set<string>): (ColumnType | 'null')[] {
-  if (!isJsonObject(schema)) return ['jsonb', 'null'];
-  const { type, format, $ref, allOf } = schema;
-  if (type !== undefined) {
-    const types = [type, schema.nullable === true ? 'null' : []].flat().map((name) => TYPES.get(name) ?? 'jsonb');
-    return types.map((found) => (found === 'text' ? (FORMATS.get(format) ?? found) : found));
-  }
-  const values = schema.const === undefined ? schema.enum : [schema.const];
-  if (Array.isArray(values)) return values.map(typeOfValue);
+/** Whether each value, null aside, is a string or an array of strings. */
+export function holdsStrings(property: Json, root: JsonObject): boolean {
+  const isString = (type: ColumnType | 'null'): boolean => ['text', 'uuid', 'date', 'null'].includes(type);
+  return alternatives(property, root).every((choice) => {
+    const isArray = isJsonObject(choice) && [choice.type].flat().includes('array');
+    if (!isArray) return typesOf(choice).every(isString);
+    const others = { ...choice, type: [choice.type ?? []].flat().filter((name) => name !== 'array') };
+    return [others, ...alternatives(choice.items, root)].flatMap(typesOf).every(isString);
+  });
+}
+
+/** The schemas that a value may match, with references followed. */
+function alternatives(schema: Json | undefined, root: JsonObject, followed = new Set<string>()): Json[] {
+  if (!isJsonObject(schema)) return [true];
+  const { $ref, allOf } = schema;
+  if (schema.type !== undefined || schema.const !== undefined || schema.enum !== undefined) return [schema];
   const choices = schema.anyOf ?? schema.oneOf ?? (Array.isArray(allOf) && allOf.length === 1 ? allOf : undefined);
-  if (Array.isArray(choices)) return choices.flatMap((choice) => typesOf(choice, root, followed));
-  if (typeof $ref !== 'string') return ['jsonb', 'null'];
+  if (Array.isArray(choices)) return choices.flatMap((choice) => alternatives(choice, root, followed));
+  if (typeof $ref !== 'string') return [true];
   if (followed.has($ref)) return [];
   const target = $ref
     .split('/')
     .slice(1)
     .reduce<Json | undefined>((parent, key) => (isJsonObject(parent) ? parent[key] : undefined), root);
-  return typesOf(target, root, followed.add($ref));
+  return alternatives(target, root, followed.add($ref));
+}
+
+function typesOf(schema: Json): (ColumnType | 'null')[] {
+  if (!isJsonObject(schema)) return ['jsonb', 'null'];
+  const { type, format } = schema;
+  if (type !== undefined) {
+    const types = [type, schema.nullable === true ? 'null' : []].flat().map((name) => TYPES.get(name) ?? 'jsonb');
+    return types.map((found) => (found === 'text' ? (FORMATS.get(format) ?? found) : found));
+  }
+  const values = schema.const === undefined ? schema.enum : [schema.const];
+  return Array.isArray(values) ? values.map(typeOfValue) : ['jsonb', 'null'];
 }
 
 function typeOfValue(value: Json): ColumnType | 'null' {
@@ -57,6 +75,7 @@ const ONE_SCHEMA = `items contains additionalProperties propertyNames unevaluate
   else contentSchema`.split(/\s+/);
 const MANY_SCHEMAS =
   'properties patternProperties dependentSchemas $defs definitions allOf anyOf oneOf prefixItems'.split(' ');
+const INDEX_KEYWORDS = ['x-edge', 'x-embed'];
 const KEYWORDS = new Set([
   ...`type description title format enum const default examples example required nullable pattern minLength maxLength
   minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems uniqueItems minContains maxContains
@@ -75,7 +94,9 @@ export function checkKeywords(schema: Json, path: Path, report: Report): void {
   for (const [keyword, value] of Object.entries(schema)) {
     const at = [...path, keyword];
     if (keyword === 'type') checkType(value, at, report);
-    else if (ONE_SCHEMA.includes(keyword)) checkKeywords(value, at, report);
+    else if (INDEX_KEYWORDS.includes(keyword) && !(path.length === 2 && path[0] === 'properties')) {
+      report(at, 'has no effect here; write it directly on a property of the agent');
+    } else if (ONE_SCHEMA.includes(keyword)) checkKeywords(value, at, report);
     else if (MANY_SCHEMAS.includes(keyword) && typeof value === 'object') {
       for (const [name, member] of Object.entries(value ?? {})) checkKeywords(member, [...at, name], report);
     } else if (!KEYWORDS.has(keyword) && !keyword.startsWith('x-')) {

@@ -3,13 +3,16 @@ import { messageOf } from '../values/errors.ts';
 import type { JsonObject } from '../values/json.ts';
 import { validatorFor } from '../values/json-schema.ts';
 import { didYouMean } from '../values/nearest.ts';
+import type { Links } from './catalogue.ts';
 import { type ColumnType, checkKeywords, columnOf } from './column.ts';
+import { type IndexSettings, indexSettings } from './index-settings.ts';
 import type { AgentDocument } from './kinds/agent.ts';
 import type { Report } from './shape.ts';
 
 /** A row of `p8_core.entities`. */
-export interface CompiledEntity {
+export interface CompiledEntity extends IndexSettings {
   name: string;
+  description: string;
   table_name: string;
   /** `required` columns take no null. */
   columns: { name: string; type: ColumnType; required: boolean }[];
@@ -34,9 +37,10 @@ export function tableName(agentName: string): string {
 export async function compileEntity(
   document: AgentDocument,
   keywords: JsonObject,
-  report: Report,
+  links: Links,
 ): Promise<{ schema: JsonObject; entity: CompiledEntity }> {
-  const { name, properties = {}, visibility, roles } = document;
+  const { report } = links;
+  const { name, description = '', properties = {}, visibility, roles } = document;
   const key = [...new Set(document.key ?? (Object.hasOwn(properties, 'name') ? ['name'] : []))];
   const required = new Set([...(document.required ?? []), ...key]);
   const schema = { ...keywords, type: 'object', properties, required: [...required], additionalProperties: false };
@@ -61,10 +65,8 @@ export async function compileEntity(
     }
     return { name, type, required: key.includes(name) || (required.has(name) && !nullable) };
   });
-  return {
-    schema,
-    entity: { name, table_name: tableName(name), columns, key, shared: visibility === 'tenant', roles },
-  };
+  const table = { table_name: tableName(name), columns, key, shared: visibility === 'tenant', roles };
+  return { schema, entity: { name, description, ...table, ...indexSettings(document, schema, links) } };
 }
 
 function checkNames({ name: agent, properties = {}, required = [], key = [] }: AgentDocument, report: Report): void {

@@ -20,6 +20,7 @@ begin
      create trigger touch before update on entities.%1$I for each row execute function p8_core.touch_record()',
     _entity.table_name, p8_core.index_name(_entity, 'id'), p8_core.index_name(_entity, 'tenant_id')
   );
+  perform p8_core.add_index_triggers(_entity);
 exception when duplicate_table or duplicate_object then
   perform p8_core.refuse(409, format('entities.%s exists already, and no agent made it', _entity.table_name));
 end $$;
@@ -66,6 +67,7 @@ begin
     ));
   end if;
   execute format('drop table entities.%I', entity.table_name);
+  perform p8_core.clear_index(entity.id), p8_core.write_select_records();
 exception when dependent_objects_still_exist then
   perform p8_core.refuse(409, sqlerrm);
 end $$;

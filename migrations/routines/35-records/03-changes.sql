@@ -56,8 +56,18 @@ begin
     perform p8_core.protect_entity(after);
   end if;
 
+  after.id := coalesce(before.id, nextval('p8_core.entities_id_seq'));
   if before is distinct from after then
-    delete from p8_core.entities where name = _name;
-    insert into p8_core.entities select after.*;
+    insert into p8_core.entities select after.*
+    on conflict (name) do update set (columns, key, shared, roles, description, functions, edges, embeds) = (
+      after.columns, after.key, after.shared, after.roles, after.description, after.functions, after.edges, after.embeds
+    );
+  end if;
+  if before.columns is distinct from after.columns then
+    perform p8_core.write_select_records();
+  end if;
+  -- Columns come and go empty, so only these change what the index holds.
+  if (before.key, before.edges) <> (after.key, after.edges) then
+    perform p8_core.reindex(after);
   end if;
 end $$;

@@ -32,6 +32,7 @@ const schema = z.strictObject({
   required: z.array(z.string()).optional(),
   key: z.array(z.string()).optional(),
   visibility: z.enum(['owner', 'tenant']).optional(),
+  functions: z.record(z.string(), fields.text).optional(),
 });
 
 export type AgentDocument = z.infer<typeof schema>;
@@ -49,7 +50,7 @@ export const agent: Kind<AgentDocument> = {
 
     const keywords = Object.entries(document).filter(([key]) => RECORD_KEYWORDS.includes(key)) as [string, Json][];
     const records = hasRecords(document)
-      ? await compileEntity(document, Object.fromEntries(keywords), links.report)
+      ? await compileEntity(document, Object.fromEntries(keywords), links)
       : reportRecordKeys(document, links);
     const compiled: CompiledAgent = {
       name,
@@ -64,8 +65,15 @@ export const agent: Kind<AgentDocument> = {
   },
 };
 
-function reportRecordKeys({ required, key, visibility, output }: AgentDocument, { report }: Links): undefined {
-  const given = { required: required?.length, key: key?.length, visibility, output: output === 'structured' };
+function reportRecordKeys(document: AgentDocument, { report }: Links): undefined {
+  const { required, key, visibility, functions, output } = document;
+  const given = {
+    required: required?.length,
+    key: key?.length,
+    visibility,
+    functions,
+    output: output === 'structured',
+  };
   for (const [field, value] of Object.entries(given)) if (value) report([field], 'needs properties');
 }
 

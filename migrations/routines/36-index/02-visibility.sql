@@ -1,0 +1,64 @@
+-- Checks the seal once. A search calls this first, and puts p8_core.sees on every row that it touches as the owner.
+-- For policies, `_required => false` gives a reader who sees nothing in place of a refusal.
+create or replace function p8_core.reader(_required boolean default true) returns p8_core.reader
+language plpgsql stable security definer parallel restricted as $$
+declare
+  caller p8_core.identity := p8_core.caller();
+  reader p8_core.reader;
+begin
+  if 'data.read' = any (caller.permissions) then
+    select caller.tenant_id, caller.user_id, 'tenant.read' = any (caller.permissions),
+      coalesce(array_agg(id), '{}'), coalesce(array_agg(id) filter (where shared), '{}')
+    into reader
+    from p8_core.entities
+    where roles is null or p8_core.may_use(roles);
+  elsif _required then
+    perform p8_core.require('data.read');
+  end if;
+  return reader;
+end $$;
+
+-- The one rule, for a row of the index. An edge that no record made has no entity, and says itself whether it is shared.
+create or replace function p8_core.sees(
+  _reader p8_core.reader, _entity_id int, _tenant_id uuid, _owner_id uuid, _shared boolean default false
+) returns boolean
+language sql immutable parallel safe
+return (_entity_id is null or _entity_id = any ((_reader).entity_ids)) and p8_core.reaches(
+  _tenant_id, _owner_id, _shared or _entity_id = any ((_reader).shared_ids),
+  (_reader).tenant_id, (_reader).user_id, (_reader).whole_tenant
+);
+
+drop policy if exists p8_read on p8_core.nodes;
+create policy p8_read on p8_core.nodes for select to p8_caller
+using (p8_core.sees((select p8_core.reader(false)), entity_id, tenant_id, owner_id));
+
+drop policy if exists p8_read on p8_core.edges;
+create policy p8_read on p8_core.edges for select to p8_caller
+using (p8_core.sees((select p8_core.reader(false)), entity_id, tenant_id, owner_id, shared));
+
+grant execute on function p8_core.reader, p8_core.sees to p8_caller;
+grant select on p8_core.nodes, p8_core.edges to p8_caller;
+
+-- By its agent's name or its table's, in any case.
+create or replace function p8_core.find_entity(_reader p8_core.reader, _name text) returns p8_core.entities
+language plpgsql stable
+set search_path from current
+as $$
+declare
+  entity p8_core.entities;
+begin
+  select * into entity from p8_core.entities
+  where id = any (_reader.entity_ids) and lower(_name) in (lower(name), table_name, 'entities.' || table_name)
+  order by name = _name desc
+  limit 1;
+  if not found then
+    perform p8_core.refuse(400, format('there is no entity "%s"; %s', left(_name, 100), coalesce(
+      'write one of ' || string_agg(name, ', '), 'an agent with properties has one, and none is open to you'
+    )))
+    from (
+      select name from p8_core.entities where id = any (_reader.entity_ids)
+      order by similarity(name, left(_name, 100)) desc, name limit 20
+    ) nearest;
+  end if;
+  return entity;
+end $$;
