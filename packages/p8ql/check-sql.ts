@@ -2,7 +2,7 @@
 // rows it sees; this keeps it from what policies do not cover, such as settings, locks and the catalogue.
 import { Refusal } from '../values/errors.ts';
 import { HARMLESS_FUNCTIONS, isCatalogueType, isUnsafeAsField, P8_READS, P8_WRITES } from './sql-functions.ts';
-import { nodesOf, parseSql, type SqlNode } from './sql-parser.ts';
+import { nodesOf, parseSql, type SqlNode, scanSql } from './sql-parser.ts';
 
 export interface SqlRules {
   write?: boolean;
@@ -24,7 +24,23 @@ const NEEDS_WRITE = 'which only a sql step with {statement, write: true} may do'
 
 /** Throws a `Refusal` that says what is not allowed. */
 export async function checkSql(sql: string, rules: SqlRules = {}): Promise<CheckedSql> {
-  const [tree, ...others] = await parseSql(sql);
+  return checkStatements(await parseSql(sql), rules);
+}
+
+/** Checks a read but for its tables, and gives those as `schema.table`, for the database to hold against its own list. */
+export async function checkRead(sql: string): Promise<string[]> {
+  // For its refusal of curly quotes, which would otherwise come back as an unknown column.
+  await scanSql(sql);
+  const statements = await parseSql(sql);
+  const nodes = [...nodesOf(statements)];
+  const subqueries = new Set(nodes.map(({ ctename }) => ctename));
+  const named = nodes.filter(({ schemaname, relname }) => relname && (schemaname || !subqueries.has(relname)));
+  const tables = [...new Set(named.map(({ schemaname = 'entities', relname }) => `${schemaname}.${relname}`))];
+  checkStatements(statements, { tables });
+  return tables;
+}
+
+function checkStatements([tree, ...others]: SqlNode[], rules: SqlRules): CheckedSql {
   if (!tree || others.length > 0)
     refuse(`there must be exactly one SQL statement, not ${tree ? others.length + 1 : 0}`);
   for (const node of nodesOf(tree)) {

@@ -48,7 +48,8 @@ const BY_SUBJECT = {
 /** They compute from their arguments: none reads a table or the catalogue by name, or leaves anything behind. */
 export const HARMLESS_FUNCTIONS = new Set(Object.values(BY_SUBJECT).flatMap((names) => names.split(/\s+/)));
 
-export const P8_READS = ['p8.user_id', 'p8.tenant_id', 'p8.can', 'p8.matrix_results'];
+const P8_MODES = 'lookup get_entities text_search schema graph relevance path semantic search';
+export const P8_READS = `user_id tenant_id can matrix_results ${P8_MODES}`.split(' ').map((name) => `p8.${name}`);
 export const P8_WRITES = ['p8.start_workflow', 'p8.save_records'];
 
 const REG_TYPE = 'reg(class|collation|config|dictionary|namespace|oper|operator|proc|procedure|role|type)';

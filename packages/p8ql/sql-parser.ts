@@ -1,11 +1,10 @@
 // Postgres's own scanner and parser, as WebAssembly. It is loaded on first use, which keeps cold starts short.
 import type { ParseResult } from 'libpg-query';
 import { Refusal } from '../values/errors.ts';
+import { LIMITS } from '../values/limits.ts';
 
 /** Far more than people write, and far less than would exhaust the stack of Postgres or PGlite. */
 const DEEPEST_TREE = 1000;
-/** The parser takes about 500 bytes of memory for each character. */
-const LONGEST_SQL = 100_000;
 const LONGEST_MESSAGE = 200;
 /** Outside quotes, Postgres would take what a word processor leaves behind for part of a name. */
 const PASTED_CHARACTER = /^[^'"$]*?([\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff])/;
@@ -32,6 +31,7 @@ export interface SqlNode {
   catalogname?: string;
   schemaname?: string;
   relname?: string;
+  ctename?: string;
 }
 
 export async function parseSql(sql: string): Promise<SqlNode[]> {
@@ -70,8 +70,8 @@ export function* nodesOf(tree: SqlNode | SqlNode[]): Generator<SqlNode> {
 }
 
 function parserFor(sql: string): Promise<typeof import('libpg-query')> {
-  if (sql.length <= LONGEST_SQL) return import('libpg-query');
-  throw new Refusal('too_large', `the SQL is longer than the limit of ${LONGEST_SQL} characters`);
+  if (sql.length <= LIMITS.queryCharacters) return import('libpg-query');
+  throw new Refusal('too_large', `the SQL is longer than the limit of ${LIMITS.queryCharacters} characters`);
 }
 
 function refuse({ message }: Error): never {

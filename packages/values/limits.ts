@@ -7,6 +7,9 @@ export const LIMITS = {
   nesting: 64,
   workflowSteps: 1000,
   resultBytes: MB,
+  /** Postgres's parser takes about 500 bytes of memory for each. */
+  queryCharacters: 100_000,
+  queryRows: 1000,
   matrixChildren: 100_000,
   /** An outbound call has to fit in one Lambda invocation, with time left to record it. */
   callSeconds: 600,

@@ -3,6 +3,7 @@ import { credentialRoutes } from './credentials.ts';
 import { definitionRoutes } from './definitions.ts';
 import { keyRoutes } from './keys.ts';
 import { leaseRoutes } from './leases.ts';
+import { queryRoutes } from './query.ts';
 import { recordRoutes } from './records.ts';
 import { runStepRoutes } from './run-steps.ts';
 import { runRoutes } from './runs.ts';
@@ -14,6 +15,7 @@ import { userRoutes } from './users.ts';
 export const routes: Route[] = [
   ...definitionRoutes,
   ...recordRoutes,
+  ...queryRoutes,
   ...runRoutes,
   ...runStepRoutes,
   ...leaseRoutes,

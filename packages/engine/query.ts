@@ -1,0 +1,65 @@
+import type { Routines } from '../database/database.ts';
+import type { CompiledModel } from '../definitions/compiled.ts';
+import { embed } from '../models/openai-embeddings.ts';
+import type { Outbound } from '../outbound/outbound.ts';
+import { checkRead } from '../p8ql/check-sql.ts';
+import { type ModeQuery, needsEmbedding } from '../p8ql/modes.ts';
+import { parseQuery } from '../p8ql/parse.ts';
+import { Failure, Refusal } from '../values/errors.ts';
+import type { JsonObject } from '../values/json.ts';
+import { Slots } from './slots.ts';
+
+export type QueryReply = {
+  mode: string;
+  rows: JsonObject[];
+  unresolved: string[];
+  truncated: boolean;
+  notes?: string[];
+};
+
+export interface QueryContext {
+  /** Routines, run as the caller. */
+  database: Routines;
+  outbound: Outbound;
+  signal: AbortSignal;
+}
+
+const EMBEDDING_SECONDS = 30;
+/** Slow SQL must leave connections for everything else. */
+const sqlSlots = new Slots(4, 10_000);
+
+/** Answers P8QL as the caller. Throws a `Refusal` that says what to write instead. */
+export async function runQuery(context: QueryContext, text: string): Promise<QueryReply> {
+  const { database } = context;
+  const query = parseQuery(text);
+  if (query.mode === 'SQL') return runSql(database, query.sql);
+  if (!needsEmbedding(query.mode)) return database.call<QueryReply>('query_mode', { query });
+
+  const timeout = AbortSignal.timeout(EMBEDDING_SECONDS * 1000);
+  return searchByMeaning({ ...context, signal: AbortSignal.any([context.signal, timeout]) }, query).catch((error) => {
+    if (error instanceof Refusal || !(error instanceof Failure || timeout.aborted)) throw error;
+    const cause = timeout.aborted ? `no answer came in ${EMBEDDING_SECONDS} s` : error.message;
+    throw new Refusal('unavailable', `the text could not be embedded (${cause}); TEXT searches without a model`);
+  });
+}
+
+/** SEMANTIC and SEARCH. The model that embeds the text is named to the search, so the vector always fits its table. */
+export async function searchByMeaning(
+  { database, ...context }: QueryContext,
+  query: ModeQuery | JsonObject,
+): Promise<QueryReply> {
+  const { text, model } = await database.call<{ text: string; model: CompiledModel }>('text_to_embed', { query });
+  const [embedding] = await embed(model, [text], context);
+  return database.call<QueryReply>('query_mode', { query: { ...query, using: model.name }, embedding });
+}
+
+async function runSql(database: Routines, sql: string): Promise<QueryReply> {
+  const tables = await checkRead(sql);
+  return sqlSlots.use(async (hasSlot) => {
+    if (!hasSlot) throw new Refusal('unavailable', 'other SQL queries are taking long; try again');
+    return database.call<QueryReply>('query_sql', { sql, tables }).catch((error) => {
+      if (!(error instanceof Refusal && error.kind === 'timeout')) throw error;
+      throw new Refusal('timeout', 'the query ran past its time limit; read fewer rows, with WHERE or LIMIT');
+    });
+  });
+}
