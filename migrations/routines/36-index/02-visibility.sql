@@ -39,26 +39,35 @@ using (p8_core.sees((select p8_core.reader(false)), entity_id, tenant_id, owner_
 grant execute on function p8_core.reader, p8_core.sees to p8_caller;
 grant select on p8_core.nodes, p8_core.edges to p8_caller;
 
--- By its agent's name or its table's, in any case.
-create or replace function p8_core.find_entity(_reader p8_core.reader, _name text) returns p8_core.entities
-language plpgsql stable
-set search_path from current
-as $$
-declare
-  entity p8_core.entities;
+-- By its agent's name or its table's, in any case. Null if the reader sees no such entity.
+create or replace function p8_core.match_entity(_reader p8_core.reader, _name text) returns p8_core.entities
+language plpgsql stable as $$
 begin
-  select * into entity from p8_core.entities
-  where id = any (_reader.entity_ids) and lower(_name) in (lower(name), table_name, 'entities.' || table_name)
-  order by name = _name desc
-  limit 1;
-  if not found then
+  return (
+    select e from p8_core.entities e
+    where id = any (_reader.entity_ids) and lower(_name) in (lower(name), table_name, 'entities.' || table_name)
+    order by name = _name desc
+    limit 1
+  );
+end $$;
+
+create or replace function p8_core.nearest_entities(_reader p8_core.reader, _name text) returns text
+language sql stable
+return nullif(array_to_string(array(
+  select name from p8_core.entities where id = any ((_reader).entity_ids)
+  order by similarity(name, left(_name, 100)) desc, name
+  limit 20
+), ', '), '');
+
+create or replace function p8_core.find_entity(_reader p8_core.reader, _name text) returns p8_core.entities
+language plpgsql stable as $$
+declare
+  entity p8_core.entities := p8_core.match_entity(_reader, _name);
+begin
+  if entity.id is null then
     perform p8_core.refuse(400, format('there is no entity "%s"; %s', left(_name, 100), coalesce(
-      'write one of ' || string_agg(name, ', '), 'an agent with properties has one, and none is open to you'
-    )))
-    from (
-      select name from p8_core.entities where id = any (_reader.entity_ids)
-      order by similarity(name, left(_name, 100)) desc, name limit 20
-    ) nearest;
+      'write one of ' || p8_core.nearest_entities(_reader, _name), 'an agent with properties has one, and none is open to you'
+    )));
   end if;
   return entity;
 end $$;
