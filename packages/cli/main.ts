@@ -50,6 +50,10 @@ command(program, 'ask <agent> <text...>', 'ask an agent and print its answer')
   .option('--model <name>', "use this model in place of the agent's own")
   .action(async (agent, words, options) => (await import('./commands/ask.ts')).ask(agent, words.join(' '), options));
 
+command(program, 'query <text>', 'run a P8QL query and print its rows')
+  .addHelpText('after', `\nExamples: p8 query SCHEMA\n          p8 query 'LOOKUP "T-1001"'`)
+  .action(async (text, options) => (await import('./commands/query.ts')).query(text, options));
+
 command(program, 'load <entity> <file>', 'save the records of a JSON file').action(async (entity, file, options) =>
   (await import('./commands/load.ts')).load(entity, file, options),
 );
@@ -77,9 +81,9 @@ command(program, 'retry <run>', 'go on from the step that failed')
   .option(...NO_WAIT)
   .action(async (id, options) => (await runs()).retry(id, options));
 
-command(program, 'signal <run> <step> [json]', 'send a signal step its value, as JSON or @FILE').action(
-  async (id, step, value, options) => (await runs()).signal(id, step, value, options),
-);
+command(program, 'signal <run> <step> [json]', 'send a signal step its value, as JSON or @FILE')
+  .option('--index <n>', 'the item, in a matrix of signals')
+  .action(async (id, step, value, options) => (await runs()).signal(id, step, value, options));
 
 command(program.command('user').description('manage users'), 'add <name>', 'add a user and print their key')
   .option('--tenant <name>', 'by default your own; an operator may name a new one')

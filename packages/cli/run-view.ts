@@ -17,6 +17,10 @@ export function describeStep({ id, status, attempts, result, error }: Step, { st
   return `  ${id.padEnd(width)}  ${status.padEnd(9)}  ${tries}${detail}`.trimEnd();
 }
 
+function endOf({ finished_at }: Step): number {
+  return finished_at ? Date.parse(finished_at) : Number.MAX_SAFE_INTEGER;
+}
+
 function preview(text: string): string {
   return text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS - 1).toWellFormed()}…` : text;
 }
@@ -49,7 +53,7 @@ export async function printProgress(server: ServerAddress, started: Run): Promis
   const printed = new Map<string, Step['status']>();
   print(describeRun(started));
   const ended = await followRun(server, started, (run) => {
-    for (const step of run.steps) {
+    for (const step of run.steps.toSorted((a, b) => endOf(a) - endOf(b))) {
       if (step.status === 'pending' || step.status === 'running' || printed.get(step.id) === step.status) continue;
       printed.set(step.id, step.status);
       print(describeStep(step, run));

@@ -20,6 +20,8 @@ const Step = z.looseObject({
   attempts: z.int(),
   result: z.unknown(),
   error: z.string().nullable(),
+  started_at: z.string().nullable(),
+  finished_at: z.string().nullable(),
 });
 
 const Run = RunSummary.extend({

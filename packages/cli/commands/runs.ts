@@ -35,9 +35,18 @@ export async function cancel(id: string, format: Format): Promise<void> {
   printRun(await callApi(findServer(), 'POST', ['runs', id, 'cancel']), format);
 }
 
-export async function signal(id: string, step: string, value: string | undefined, format: Format): Promise<void> {
+export async function signal(
+  id: string,
+  step: string,
+  value: string | undefined,
+  { index, ...format }: Format & { index?: string },
+): Promise<void> {
   const body = writeJson(jsonArgument(value ?? '{}', "the signal's value"));
-  report(format, await callApi(findServer(), 'POST', ['runs', id, 'signals', step], { body }), `Signalled ${step}.`);
+  report(
+    format,
+    await callApi(findServer(), 'POST', ['runs', id, 'signals', step], { body, query: { index } }),
+    `Signalled ${step}.`,
+  );
 }
 
 async function follow(server: ServerAddress, started: Run, { wait, json }: Following): Promise<void> {
