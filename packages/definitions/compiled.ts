@@ -53,6 +53,8 @@ export interface RestInput {
 export interface Specs {
   /** No input. */
   sql: { statement: Statement };
+  /** A `ModeQuery`, unless it is a `statement`. One that `embeds` is outbound: a runner embeds, and Postgres searches. */
+  p8ql: { statement?: Statement; embeds?: true };
   /** An array of records, or one. */
   save: { entity: string };
   /** The message. */

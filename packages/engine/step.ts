@@ -3,7 +3,7 @@ import type { Specs } from '../definitions/compiled.ts';
 import type { Outbound } from '../outbound/outbound.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 
-export type OutboundKind = 'rest' | 'embed' | 'agent' | 'tool';
+export type OutboundKind = 'rest' | 'p8ql' | 'embed' | 'agent' | 'tool';
 
 /** One attempt at a step, held under a lease. */
 export interface Claim<Kind extends OutboundKind = OutboundKind> {

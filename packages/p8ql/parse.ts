@@ -15,7 +15,7 @@ export function parseQuery(written: string, isBound: IsBound = () => false): Que
   if (written.length > LIMITS.queryCharacters) {
     throw new Refusal('too_large', `the query is longer than the limit of ${LIMITS.queryCharacters} characters`);
   }
-  const text = withoutFence(written.trim());
+  const text = withoutFence(written);
   const tokens = new Tokens(text);
   if (SQL_STARTS.some((start) => tokens.take(start))) return { mode: 'SQL', sql: text };
 
@@ -33,7 +33,9 @@ export function parseQuery(written: string, isBound: IsBound = () => false): Que
   return query;
 }
 
-function withoutFence(text: string): string {
+/** Models put queries in Markdown code. */
+export function withoutFence(written: string): string {
+  const text = written.trim();
   const [, , block, inline] = FENCED.exec(text) ?? [];
   return block ?? inline ?? text;
 }

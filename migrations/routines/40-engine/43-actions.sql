@@ -44,6 +44,8 @@ begin
       result := p8_core.checked_result('[' || array_to_string(p8_core.step_rows(
         _step.spec -> 'statement', _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()
       ), ',') || ']');
+    when 'p8ql' then
+      outcome := p8_core.query_step(_run, _step, _item);
     when 'end' then
       result := p8_core.checked_result(input);
     when 'save' then
@@ -72,7 +74,7 @@ end $$;
 
 create or replace function p8_core.is_outbound(_step p8_core.workflow_steps) returns boolean
 language sql immutable
-return _step.kind in ('rest', 'embed', 'agent', 'tool');
+return _step.kind in ('rest', 'embed', 'agent', 'tool') or _step.spec ? 'embeds';
 
 -- A step's condition and action, in one subtransaction: its effect and its status commit together or not at all.
 -- Beside the usual statuses, `admitted` is an outbound step whose condition held, and `interrupted` the statement timeout.

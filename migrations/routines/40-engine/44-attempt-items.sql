@@ -1,6 +1,7 @@
 create or replace function p8_core.runs_user_sql(_step p8_core.workflow_steps, _stage text) returns boolean
 language sql immutable
-return _step.kind in ('sql', 'save', 'workflow') or _step.spec ? 'rows' or _stage = 'new' and _step.condition is not null;
+return _step.kind in ('sql', 'save', 'workflow') or _step.kind = 'p8ql' and not p8_core.is_outbound(_step)
+  or _step.spec ? 'rows' or _stage = 'new' and _step.condition is not null;
 
 -- Attempts a step's items inside the database, as far as the allowance goes, and queues the rest.
 create or replace function p8_core.attempt_items(

@@ -3,6 +3,7 @@ import { LIMITS } from '../../values/limits.ts';
 import type { Specs, StepKind, Template } from '../compiled.ts';
 import { DURATION_RULE, secondsOf } from '../duration.ts';
 import { objectTemplate, parseTemplate, solePlaceholder, textTemplate, valueTemplate } from '../template.ts';
+import { compileQuery } from './p8ql.ts';
 import { compileRest } from './rest.ts';
 import type { Task } from './schema.ts';
 import type { Site } from './site.ts';
@@ -35,6 +36,8 @@ const COMPILERS: ActionCompilers = {
       : compileStatement(sql.statement, site.at('sql', 'statement'), sql.write));
     return { spec: { statement } };
   },
+
+  p8ql: (query, _task, site) => compileQuery(query, site.at('p8ql')),
 
   save({ entity, records }, _task, site) {
     if (typeof records === 'string' && !solePlaceholder(parseTemplate(records))) {

@@ -48,7 +48,7 @@ async function compileTask(no: number, name: string, own: Written, inherited: Wr
   return {
     ...plainStep(no, name, kind),
     // A matrix's retry, timeout and the like are meant for its children.
-    ...(await compilePolicy(kind, kind === 'matrix' ? [] : [...inherited, own])),
+    ...(await compilePolicy('embeds' in spec ? 'embed' : kind, kind === 'matrix' ? [] : [...inherited, own])),
     condition: task.when === undefined ? null : await compileCondition(task.when, site.at('when')),
     spec,
     input,

@@ -47,6 +47,7 @@ const taskSchema = z
       [text, z.strictObject({ statement: text, write: z.boolean().optional() })],
       'must be a statement, or {statement, write}',
     ),
+    p8ql: text,
     save: z.strictObject({ entity: text, records: z.union([text, z.array(json), jsonObject]) }),
     fail: text,
     rest: z.union([text, restSchema], 'must be a URL, or {url, method, headers, query, body, credential_ref}'),

@@ -95,7 +95,8 @@ export class Site implements TemplateSite {
       const needer = reader.undoes ?? reader;
       return `"${id}" is not upstream of "${needer.step.id}"; add it to that step's needs`;
     }
-    if (source === 'response' && !node.step.rest) return 'only a rest step has a response';
+    if (source === 'response' && !node.step.rest && !node.step.p8ql)
+      return 'only a rest step or a p8ql step has a response';
     if (source === 'idempotency_key' && path.length > 0) return 'an idempotency key is text, and has no parts';
     return { source, step_no: node.no, path };
   }

@@ -6,6 +6,7 @@ import { failureReport, type Report, releaseReport, successReport } from './repo
 const HANDLERS: { [Kind in OutboundKind]: () => Promise<StepHandler<Kind>> } = {
   rest: async () => (await import('../steps/rest.ts')).restStep,
   tool: async () => (await import('../steps/tool.ts')).toolStep,
+  p8ql: async () => (await import('../steps/p8ql.ts')).p8qlStep,
   embed: async () => (await import('../steps/embed.ts')).embedStep,
   agent: async () => (await import('../steps/agent.ts')).agentStep,
 };
