@@ -10,6 +10,27 @@ begin
   );
 end $$;
 
+-- A sample for each common word may miss the texts that hold several. This finds those with all, or else with any two.
+create or replace function p8_core.texts_with_several(
+  _reader p8_core.reader, _common bigint[], _sample int, _limit int, out places tid[], out note text
+)
+language plpgsql stable as $$
+declare
+  share int := 20000 / (cardinality(_common) - 1);
+  holders tid[];
+begin
+  places := p8_core.texts_with(_reader, _sample, _common);
+  if cardinality(places) < _limit and cardinality(_common) > 2 then
+    for n in 1 .. cardinality(_common) - 1 loop
+      holders := p8_core.texts_with(_reader, share, _common[n:n], _common[n + 1:]);
+      places := places || holders;
+      if cardinality(holders) = share then
+        note := 'So many records hold these words that only a sample was ranked; add a rarer word.';
+      end if;
+    end loop;
+  end if;
+end $$;
+
 -- The best lexical matches, each with its `score`: the sum of the weights of the query's words that it holds, and less
 -- than any one weight for how much of its text they are. A word weighs more the fewer visible records hold it.
 create or replace function p8_core.text_candidates(
@@ -59,22 +80,12 @@ begin
   end loop;
 
   if keys = '{}' then
-    notes := '{"The text has no words, or only ones too common to index, such as \"the\" and \"of\"; write words that the records would hold, or LOOKUP \"name\"."}';
+    notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
   end if;
 
-  -- The samples may have missed records that hold several common words: look for those with all, then with any two.
   if cardinality(common) > 1 then
-    holders := p8_core.texts_with(_reader, sample, common);
-    places := places || holders;
-    if cardinality(holders) < _limit then
-      for first in 1 .. cardinality(common) - 1 loop
-        holders := p8_core.texts_with(_reader, 20000 / (cardinality(common) - 1), common[first:first], common[first + 1:]);
-        places := places || holders;
-        if cardinality(holders) = 20000 / (cardinality(common) - 1) and coalesce(notes[cardinality(notes)], '') !~ '^So many' then
-          notes := notes || 'So many records hold these words that only a sample was ranked; add a rarer word.'::text;
-        end if;
-      end loop;
-    end if;
+    select places || several.places, notes || array_remove(array[several.note], null) into places, notes
+    from p8_core.texts_with_several(_reader, common, sample, _limit) several;
   end if;
 
   candidates := array(
