@@ -45,7 +45,7 @@ create type p8_core.step_state as enum (
   'ready',    -- waits for a runner
   'offered',  -- waits for one of the user's workers
   'running',  -- leased
-  'waiting',  -- for a timer, a signal, a child run or a matrix's children
+  'waiting',  -- for a timer, a signal, an approval, a child run or a matrix's children
   'aborting'  -- closed while leased: undoing waits until the call has stopped
 );
 
@@ -68,6 +68,8 @@ create table p8_core.open_steps (
   held boolean not null default false,
   -- An earlier attempt may have had its effect.
   uncertain boolean not null default false,
+  -- What it was about to wait for came while it still held its lease.
+  woken boolean not null default false,
   stalls smallint not null default 0,
   -- In a run that goes one step at a time: a runner has set about this step since its last stall.
   tried boolean not null default false,

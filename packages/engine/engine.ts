@@ -4,12 +4,12 @@ import type { Network } from '../outbound/network.ts';
 import { logError } from '../values/log.ts';
 import { deadLetter } from './dead-letter.ts';
 import { LocalQueue } from './local-queue.ts';
-import type { Progress } from './progress.ts';
+import type { Allowance, Progress } from './progress.ts';
 import type { Message, Queue } from './queue.ts';
 import { relayOutbox } from './relay.ts';
 import { Runner } from './runner/runner.ts';
 import { Slots } from './slots.ts';
-import { Starter, type StartRequest } from './start.ts';
+import { type Started, Starter, type StartRequest } from './start.ts';
 import { type TickOptions, tick } from './tick.ts';
 import { type RunView, Waiting } from './waiting.ts';
 
@@ -61,17 +61,30 @@ export class Engine {
   }
 
   async start(userId: string, request: StartRequest): Promise<{ id: string; created: boolean }> {
-    const runsHere = this.#queue instanceof LocalQueue;
-    const { id, created, progress } = await this.#sqlSlots.use((hasSlot) =>
-      this.#starter.start(this.database.as(userId), request, {
-        ...(runsHere && this.#runner.allowance()),
-        // Where a slow statement can only be killed, it would take the new run with it.
-        user_sql: hasSlot && this.database.driver.cancelsStatements,
-      }),
-    );
-    if (progress && runsHere) this.#runner.absorb(progress, id);
-    else await this.follow(progress);
+    if (this.#queue instanceof LocalQueue) return this.startHere(userId, request);
+    const { id, created, progress } = await this.#start(userId, request, {});
+    await this.follow(progress);
     return { id, created };
+  }
+
+  /**
+   * Starts a run and claims its first steps in one call, so that `watch` sees them from the beginning. On Lambda, await
+   * `quiet` before replying. If this process dies, the run goes on elsewhere like any other.
+   */
+  async startHere(
+    userId: string,
+    request: StartRequest,
+    { deadline = Infinity, watch }: { deadline?: number; watch?(runId: string): void } = {},
+  ): Promise<{ id: string; created: boolean; quiet: Promise<void> }> {
+    const { id, created, progress } = await this.#start(userId, request, this.#runner.allowance(deadline));
+    watch?.(id);
+    const working = progress ? this.#runner.begin(progress, id, deadline) : Promise.resolve();
+    return { id, created, quiet: working.catch((error) => logError('run left for the tick', error, { run: id })) };
+  }
+
+  /** What the turns of a root run emit, when they are taken in this process. It checks no permission. */
+  get events(): Runner['events'] {
+    return this.#runner.events;
   }
 
   wait(userId: string, runId: string, seconds: number): Promise<RunView> {
@@ -120,6 +133,14 @@ export class Engine {
     if (this.#queue instanceof LocalQueue) this.#queue.close();
     this.#waiting.close();
     await Promise.all([this.#serving, this.#runner.close()]);
+  }
+
+  #start(userId: string, request: StartRequest, allowance: Partial<Allowance>): Promise<Started> {
+    return this.#sqlSlots.use((hasSlot) => {
+      // Where a slow statement can only be killed, it would take the new run with it.
+      const user_sql = hasSlot && this.database.driver.cancelsStatements;
+      return this.#starter.start(this.database.as(userId), request, { ...allowance, user_sql });
+    });
   }
 
   async #keepTicking(): Promise<void> {

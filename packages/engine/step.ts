@@ -1,3 +1,4 @@
+import type { TurnEvent } from '../agent/loop.ts';
 import type { Database } from '../database/database.ts';
 import type { Specs } from '../definitions/compiled.ts';
 import type { Outbound } from '../outbound/outbound.ts';
@@ -27,12 +28,22 @@ export interface Claim<Kind extends OutboundKind = OutboundKind> {
   delay_seconds: number;
 }
 
+/** What a turn emits, with the step that takes it. */
+export interface RunEvent {
+  claim: Claim;
+  event: TurnEvent;
+}
+
 export interface StepContext {
   database: Database;
   /** Calls out on behalf of the run's tenant. */
   outbound: Outbound;
   /** Aborts at the step's timeout, and when its lease is lost. */
   signal: AbortSignal;
+  /** When this invocation has to be done, in epoch milliseconds. A step that can resume throws a `Pause` before then. */
+  deadline: number;
+  /** Tells those in this process who watch the root run. It is not stored. */
+  emit(event: RunEvent): void;
 }
 
 export interface StepOutput {

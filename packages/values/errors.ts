@@ -19,13 +19,18 @@ export class Refusal extends Error {
     this.issues = issues;
   }
 
-  static of(issues: Issue[]): Refusal {
-    return new Refusal('invalid', issues.map(describeIssue).join('\n'), issues);
+  static of(issues: Issue[], kind: RefusalKind = 'invalid'): Refusal {
+    return new Refusal(kind, issues.map(describeIssue).join('\n'), issues);
   }
 }
 
 export function describeIssue({ message, field, line }: Issue): string {
   return [line && `line ${line}`, field, message].filter(Boolean).join(': ');
+}
+
+/** For an issue's `line`. CRLF is one break. */
+export function countLineBreaks(text: string): number {
+  return text.match(/\r\n?|\n/g)?.length ?? 0;
 }
 
 export interface FailureTraits {
@@ -43,6 +48,17 @@ export class Failure extends Error {
   constructor(message: string, traits: FailureTraits = {}) {
     super(message);
     this.traits = traits;
+  }
+}
+
+/** Not a failure: the step gives its lease back without using an attempt, and goes on later from what it has recorded. */
+export class Pause extends Error {
+  /** Without it, the step waits with no process until `p8_core.wake_step`. */
+  readonly seconds: number | undefined;
+
+  constructor(reason: string, seconds?: number) {
+    super(reason);
+    this.seconds = seconds;
   }
 }
 

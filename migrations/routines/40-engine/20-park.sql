@@ -14,3 +14,13 @@ begin
   set state = excluded.state, due_at = excluded.due_at, held = excluded.held, lease = null,
     child_id = coalesce(excluded.child_id, open.child_id);
 end $$;
+
+-- Lets an outbound step that has paused go on. Under its root's lock.
+create or replace function p8_core.wake_step(_run_id uuid, _step_no int, _item int) returns void
+language sql as $$
+  update p8_core.open_steps
+  set woken = state = 'running', held = false,
+    state = case when state = 'waiting' then 'ready' else state end,
+    due_at = case when state = 'waiting' then p8_core.now() else due_at end
+  where run_id = _run_id and step_no = _step_no and item = _item and state in ('waiting', 'running');
+$$;

@@ -7,7 +7,9 @@ language plpgsql as $$
 declare
   -- Longer than SQS's one-second steps of delay, so that a limited step's calls keep flowing between messages.
   horizon constant float8 := 2;
-  wanted int := case when _step.timeout_seconds <= _allowance.seconds then least(cardinality(_items), _allowance.claims) else 0 end;
+  -- A turn pauses by itself when its invocation runs low, so it needs time only for one call.
+  seconds float8 := case when _step.kind = 'agent' then least(_step.timeout_seconds, 180) else _step.timeout_seconds end;
+  wanted int := case when seconds <= _allowance.seconds then least(cardinality(_items), _allowance.claims) else 0 end;
   turns record;
   delays float8[];
   leased record;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure } from '../../values/errors.ts';
+import { Failure, Pause } from '../../values/errors.ts';
 import type { Claim, OutboundKind, StepContext, StepHandler } from '../step.ts';
 import { failureReport, type Report, releaseReport, successReport } from './report.ts';
 
@@ -34,7 +34,8 @@ export async function attempt(
     }, claim.timeout_seconds * 1000);
     return await successReport(claim, await handler(claim, { ...context, signal }));
   } catch (error) {
-    if (signal.reason instanceof Interruption) return releaseReport(claim, timer !== undefined);
+    if (signal.reason instanceof Interruption) return releaseReport(claim, timer !== undefined, 0);
+    if (error instanceof Pause) return releaseReport(claim, true, error.seconds);
     return failureReport(claim, signal.aborted ? signal.reason : error);
   } finally {
     clearTimeout(timer);

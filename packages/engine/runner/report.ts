@@ -41,9 +41,9 @@ export function failureReport({ lease, root_id }: Leased, error: unknown): Repor
   return { lease, root_id, json };
 }
 
-/** Gives the lease back without using an attempt. */
-export function releaseReport({ lease, root_id }: Leased, uncertain: boolean): Report {
-  return { lease, root_id, json: writeJson({ lease, root_id, status: 'released', retry_after: 0, uncertain }) };
+/** Gives the lease back without using an attempt: for so many seconds, or else until the step is woken. */
+export function releaseReport({ lease, root_id }: Leased, uncertain: boolean, seconds?: number): Report {
+  return { lease, root_id, json: writeJson({ lease, root_id, status: 'released', retry_after: seconds, uncertain }) };
 }
 
 function asFailure(error: unknown, run: string): Failure {

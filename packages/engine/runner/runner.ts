@@ -1,10 +1,11 @@
+import { EventEmitter } from 'node:events';
 import type { Database } from '../../database/database.ts';
 import { StatementKilled } from '../../database/errors.ts';
 import type { Network } from '../../outbound/network.ts';
 import { LIMITS } from '../../values/limits.ts';
 import { logError } from '../../values/log.ts';
 import { type Allowance, claimsOf, type Progress, STEPS_PER_TRANSACTION } from '../progress.ts';
-import type { Claim } from '../step.ts';
+import type { Claim, RunEvent } from '../step.ts';
 import { Activity } from './activity.ts';
 import { attempt } from './attempt.ts';
 import { Leases } from './leases.ts';
@@ -33,6 +34,8 @@ export interface RunnerOptions {
 /** Takes runs forward: claims steps, makes their calls, records the results, and runs ahead while there is time. */
 export class Runner {
   readonly leases: Leases;
+  /** By root run. */
+  readonly events = new EventEmitter<Record<string, [RunEvent]>>().setMaxListeners(0);
   readonly #options: RunnerOptions;
   readonly #recorder: Recorder;
   readonly #activity = new Activity((error, run) => logError('run left for the tick', error, { run }));
@@ -53,6 +56,12 @@ export class Runner {
   /** Does what is due in a root run, and resolves when this process has nothing more to do for it. */
   deliver(rootId: string, deadline = Infinity): Promise<void> {
     this.#activity.run(rootId, () => this.#advance(rootId, true), deadline);
+    return this.#activity.quiet(rootId);
+  }
+
+  /** Takes up what a start left. Like a delivery, it resolves when this process has nothing more to do for the run. */
+  begin(progress: Progress, rootId: string, deadline: number): Promise<void> {
+    this.#activity.run(rootId, async () => this.absorb(progress, rootId), deadline);
     return this.#activity.quiet(rootId);
   }
 
@@ -109,8 +118,10 @@ export class Runner {
     const controller = this.leases.hold(claim.lease);
     if (this.#closing) this.leases.abortAll();
     try {
+      const deadline = this.#activity.deadline(claim.root_id) - WIND_DOWN_SECONDS * 1000;
+      const emit = (event: RunEvent): void => void this.events.emit(claim.root_id, event);
       const outbound = network.forTenant(claim.tenant_id);
-      await this.#recorder.record(await attempt(claim, { database, outbound }, controller));
+      await this.#recorder.record(await attempt(claim, { database, outbound, deadline, emit }, controller));
     } finally {
       this.leases.drop(claim.lease);
       this.#turnstile.admit();

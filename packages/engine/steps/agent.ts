@@ -26,7 +26,7 @@ export const agentStep: StepHandler<'agent'> = async (claim, { database, ...cont
       model: model ?? undefined,
       limit: limit ?? undefined,
     },
-    { ...context, database: database.as(claim.owner_id) },
+    { ...context, database: database.as(claim.owner_id), emit: (event) => context.emit({ claim, event }) },
   );
   return { result };
 };
