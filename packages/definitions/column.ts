@@ -99,6 +99,8 @@ export function checkKeywords(schema: Json, path: Path, report: Report): void {
     } else if (ONE_SCHEMA.includes(keyword)) checkKeywords(value, at, report);
     else if (MANY_SCHEMAS.includes(keyword) && typeof value === 'object') {
       for (const [name, member] of Object.entries(value ?? {})) checkKeywords(member, [...at, name], report);
+    } else if (/^x-e(dge|mbed)/i.test(keyword) && !INDEX_KEYWORDS.includes(keyword)) {
+      report(at, unknownKey(keyword, INDEX_KEYWORDS));
     } else if (!KEYWORDS.has(keyword) && !keyword.startsWith('x-')) {
       // In {description: one, two} YAML reads "two" as a key.
       report(at, value === null ? 'is read as a key; put text with a comma in quotes' : unknownKey(keyword, KEYWORDS));

@@ -11,7 +11,7 @@ begin
       coalesce(array_agg(id), '{}'), coalesce(array_agg(id) filter (where shared), '{}')
     into reader
     from p8_core.entities
-    where roles is null or p8_core.may_use(roles);
+    where (roles is null or p8_core.may_use(roles)) and p8_core.within(caller, name);
   elsif _required then
     perform p8_core.require('data.read');
   end if;
@@ -19,11 +19,12 @@ begin
 end $$;
 
 -- The one rule, for a row of the index. An edge that no record made has no entity, and says itself whether it is shared.
+-- `is true` keeps a planner without statistics from walking a whole entity by its primary key.
 create or replace function p8_core.sees(
   _reader p8_core.reader, _entity_id int, _tenant_id uuid, _owner_id uuid, _shared boolean default false
 ) returns boolean
 language sql immutable parallel safe
-return (_entity_id is null or _entity_id = any ((_reader).entity_ids)) and p8_core.reaches(
+return (_entity_id is null or (_entity_id = any ((_reader).entity_ids)) is true) and p8_core.reaches(
   _tenant_id, _owner_id, _shared or _entity_id = any ((_reader).shared_ids),
   (_reader).tenant_id, (_reader).user_id, (_reader).whole_tenant
 );

@@ -28,8 +28,7 @@ begin
          while bytes < 16000000 loop
            fetch records into record, record_id;
            exit when not found;
-           continue when record is null;
-           bytes := bytes + pg_column_size(record);
+           bytes := bytes + coalesce(pg_column_size(record), 0);
            return next;
          end loop;
          close records;
@@ -42,6 +41,7 @@ end $$;
 select p8_core.write_select_records();
 grant execute on function p8_core.select_records to p8_step;
 
+-- A row for each id, in order, whose record is null if the caller does not see it.
 -- p8_step owns this, so row-level security applies even when a definer function calls it.
 grant usage, create on schema p8_core to p8_step;
 set local role p8_step;

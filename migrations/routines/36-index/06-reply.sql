@@ -36,7 +36,7 @@ create or replace function p8_core.record_reply(
   _unresolved text[] default '{}', _truncated boolean default false, _notes text[] default '{}'
 ) returns json
 language plpgsql stable
-set plan_cache_mode = force_generic_plan
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off
 as $$
 declare
   page p8_core.candidate[] := _candidates[:_max_rows];
@@ -47,19 +47,23 @@ begin
   select array_agg(line::json order by n), bool_or(too_long) into found_rows, shortened
   from (
     select n, too_long, line, sum(octet_length(line)) over (order by n) as bytes
-    from (select entity_id, array_agg(distinct record_id) as ids from unnest(page) group by entity_id) wanted
-    cross join p8_core.read_records(wanted.entity_id, wanted.ids) stored
-    join unnest(page) with ordinality as candidate (entity_id, record_id, details, n)
-      on (candidate.entity_id, candidate.record_id) = (wanted.entity_id, stored.record_id)
-    cross join lateral (select octet_length(stored.record::text) > 400000) as size (too_long)
+    from (
+      select entity_id, (select name from p8_core.entities where id = entity_id) as entity,
+        array_agg(record_id) as ids, array_agg(n) as places
+      from unnest(page) with ordinality as candidate (entity_id, record_id, details, n)
+      group by entity_id
+    ) wanted
+    cross join p8_core.read_records(wanted.entity_id, wanted.ids) with ordinality stored
+    cross join lateral (select places[ordinality], octet_length(record::text) > 400000) as placed (n, too_long)
     cross join lateral (
       select left(json_build_object(
-        'entity', (select name from p8_core.entities where id = wanted.entity_id),
+        'entity', entity,
         'name', (select left(name, 10000) from p8_core.nodes where (entity_id, record_id) = (wanted.entity_id, stored.record_id)),
-        'record', case when too_long then p8_core.shorten(stored.record) else stored.record end
-      )::text, -1) || coalesce(', ' || substr(nullif(details, '{}')::text, 2), '}')
+        'record', case when too_long then p8_core.shorten(record) else record end
+      )::text, -1) || coalesce(', ' || substr(nullif((page[n]).details, '{}')::text, 2), '}')
       offset 0
     ) as written (line)
+    where record is not null
   ) sized
   where bytes <= room;
 

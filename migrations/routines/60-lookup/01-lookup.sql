@@ -61,6 +61,7 @@ begin
       matches := array(
         select (entity_id, record_id, p8_core.entity_details(entity_id))::p8_core.candidate
         from p8_core.named_nodes(reader, given)
+        -- The sum keeps the planner from walking the primary key for its order.
         order by entity_id + 0, record_id
         limit greatest(wanted + 1 - cardinality(candidates), 1)
       );

@@ -12,7 +12,7 @@ end $$;
 
 -- A sample for each common word may miss the texts that hold several. This finds those with all, or else with any two.
 create or replace function p8_core.texts_with_several(
-  _reader p8_core.reader, _common bigint[], _sample int, _limit int, out places tid[], out note text
+  _reader p8_core.reader, _common bigint[], _sample int, _limit int, out places tid[], out notes text[]
 )
 language plpgsql stable as $$
 declare
@@ -25,7 +25,7 @@ begin
       holders := p8_core.texts_with(_reader, share, _common[n:n], _common[n + 1:]);
       places := places || holders;
       if cardinality(holders) = share then
-        note := 'So many records hold these words that only a sample was ranked; add a rarer word.';
+        notes := array['So many records hold these words that only a sample was ranked; add a rarer word.'];
       end if;
     end loop;
   end if;
@@ -51,6 +51,7 @@ declare
   holders tid[];
   places tid[] := '{}';
   code_found boolean;
+  several record;
 begin
   for term in select word, sort from p8_core.words(left(_query, 100000)) loop
     key := p8_core.word_key(_reader.tenant_id, _entity_id, term.word);
@@ -84,8 +85,9 @@ begin
   end if;
 
   if cardinality(common) > 1 then
-    select places || several.places, notes || array_remove(array[several.note], null) into places, notes
-    from p8_core.texts_with_several(_reader, common, sample, _limit) several;
+    several := p8_core.texts_with_several(_reader, common, sample, _limit);
+    places := places || several.places;
+    notes := notes || several.notes;
   end if;
 
   candidates := array(
