@@ -69,7 +69,8 @@ create table p8_core.user_tables (
 );
 
 -- `depth` counts the runs that this code is running inside: 0 outside any step.
-create type p8_core.identity as (user_id uuid, tenant_id uuid, roles text[], permissions text[], depth int);
+-- With `entities`, it reaches the records of those entities and no other data.
+create type p8_core.identity as (user_id uuid, tenant_id uuid, roles text[], permissions text[], depth int, entities text[]);
 
 alter table p8_core.deployment enable row level security;
 alter table p8_core.tenants enable row level security;

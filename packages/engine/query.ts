@@ -5,7 +5,7 @@ import type { Outbound } from '../outbound/outbound.ts';
 import { checkRead } from '../p8ql/check-sql.ts';
 import { type ModeQuery, needsEmbedding } from '../p8ql/modes.ts';
 import { parseQuery } from '../p8ql/parse.ts';
-import { Failure, Refusal } from '../values/errors.ts';
+import { Failure, messageOf, Refusal } from '../values/errors.ts';
 import type { JsonObject } from '../values/json.ts';
 import { Slots } from './slots.ts';
 
@@ -24,32 +24,43 @@ export interface QueryContext {
   signal: AbortSignal;
 }
 
+export interface QueryScope {
+  /** The only entities that it may read. It then reaches no other data either, such as runs or users' tables. */
+  entities?: string[];
+}
+
 const EMBEDDING_SECONDS = 30;
 /** Slow SQL must leave connections for everything else. */
 const sqlSlots = new Slots(4, 10_000);
 
 /** Answers P8QL as the caller. Throws a `Refusal` that says what to write instead. */
-export async function runQuery(context: QueryContext, text: string): Promise<QueryReply> {
-  const { database } = context;
+export async function runQuery(
+  context: QueryContext,
+  text: string,
+  { entities }: QueryScope = {},
+): Promise<QueryReply> {
+  const database: Routines = { call: (routine, args) => context.database.call(routine, { ...args, entities }) };
   const query = parseQuery(text);
   if (query.mode === 'SQL') return runSql(database, query.sql);
   if (!needsEmbedding(query.mode)) return database.call<QueryReply>('query_mode', { query });
 
   const timeout = AbortSignal.timeout(EMBEDDING_SECONDS * 1000);
-  return searchByMeaning({ ...context, signal: AbortSignal.any([context.signal, timeout]) }, query).catch((error) => {
-    if (error instanceof Refusal || !(error instanceof Failure || timeout.aborted)) throw error;
-    const cause = timeout.aborted ? `no answer came in ${EMBEDDING_SECONDS} s` : error.message;
+  const signal = AbortSignal.any([context.signal, timeout]);
+  return searchByMeaning({ ...context, database, signal }, query).catch((error) => {
+    if (error instanceof Refusal || !(error instanceof Failure || signal.aborted)) throw error;
+    const cause = timeout.aborted ? `no answer came in ${EMBEDDING_SECONDS} s` : messageOf(error);
     throw new Refusal('unavailable', `the text could not be embedded (${cause}); TEXT searches without a model`);
   });
 }
 
-/** SEMANTIC and SEARCH. The model that embeds the text is named to the search, so the vector always fits its table. */
+/** SEMANTIC and SEARCH. The vector carries its model's space, so it is never compared with another model's. */
 export async function searchByMeaning(
   { database, ...context }: QueryContext,
   query: ModeQuery | JsonObject,
 ): Promise<QueryReply> {
-  const { text, model } = await database.call<{ text: string; model: CompiledModel }>('text_to_embed', { query });
-  const [embedding] = await embed(model, [text], context);
+  const { text, model } = await database.call<{ text: string; model: CompiledModel & { space: number } }>('text_to_embed', { query });
+  const [vector] = await embed(model, [text], context);
+  const embedding = { space: model.space, vector };
   return database.call<QueryReply>('query_mode', { query: { ...query, using: model.name }, embedding });
 }
 

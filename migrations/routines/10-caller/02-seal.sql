@@ -16,7 +16,7 @@ begin
   return (
     select (
       u.id, u.tenant_id, u.roles,
-      array(select unnest(r.permissions) from p8_core.roles r where r.name = any (u.roles)), _depth
+      array(select unnest(r.permissions) from p8_core.roles r where r.name = any (u.roles)), _depth, null
     )::p8_core.identity
     from p8_core.users u
     where u.id = _user_id
@@ -65,6 +65,21 @@ begin
 end $$;
 
 grant execute on function p8_core.caller to p8_caller;
+
+-- Holds the caller to some entities for the rest of the transaction. It can take away and never add; null changes nothing.
+create or replace function p8_core.narrow(_entities jsonb) returns void
+language plpgsql security definer as $$
+declare
+  caller p8_core.identity;
+begin
+  if _entities is not null then
+    caller := p8_core.caller();
+    caller.entities := array(select name from jsonb_array_elements_text(_entities) as name where p8_core.within(caller, name));
+    perform set_config('p8.caller', p8_core.signature(caller::text) || caller::text, true);
+  end if;
+end $$;
+
+grant execute on function p8_core.narrow to p8_runner;
 
 -- For the servers, which have checked a key or hold a lease. It seals the rest of the transaction.
 create or replace function p8_core.act_as(_user_id uuid) returns boolean

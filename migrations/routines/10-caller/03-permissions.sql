@@ -12,13 +12,18 @@ create or replace function p8.can(permission text) returns boolean
 language sql stable parallel restricted
 return coalesce(permission = any ((p8_core.caller()).permissions), false);
 
+-- Whether a caller who may have been narrowed reaches this entity. Null stands for data that is not an entity's.
+create or replace function p8_core.within(_caller p8_core.identity, _entity text) returns boolean
+language sql immutable parallel safe
+return (_caller).entities is null or coalesce(_entity = any ((_caller).entities), false);
+
 -- The caller's tenant, or null without the permission.
-create or replace function p8_core.tenant_if(_permission text) returns uuid
+create or replace function p8_core.tenant_if(_permission text, _entity text default null) returns uuid
 language plpgsql stable security definer parallel restricted as $$
 declare
   caller p8_core.identity := p8_core.caller();
 begin
-  return case when _permission = any (caller.permissions) then caller.tenant_id end;
+  return case when _permission = any (caller.permissions) and p8_core.within(caller, _entity) then caller.tenant_id end;
 end $$;
 
 -- Whether a definition with these `roles` is open to the caller.
@@ -44,5 +49,5 @@ begin
   return caller;
 end $$;
 
-grant execute on function p8.user_id, p8.tenant_id, p8.can, p8_core.tenant_if, p8_core.may_use, p8_core.require
+grant execute on function p8.user_id, p8.tenant_id, p8.can, p8_core.within, p8_core.tenant_if, p8_core.may_use, p8_core.require
   to p8_caller;

@@ -7,11 +7,11 @@ language sql immutable parallel safe
 return _tenant_id = _caller_tenant_id and (_shared or _owner_id = _caller_id or _whole_tenant);
 
 -- That rule as a condition on a table's columns, for `read` or `write`. The subqueries check the seal once a query.
-create or replace function p8_core.access_rule(_access text, _shared text default 'false') returns text
+create or replace function p8_core.access_rule(_access text, _shared text, _entity text) returns text
 language sql immutable
 return format(
-  'p8_core.reaches(tenant_id, owner_id, %s, (select p8_core.tenant_if(%L)), (select p8.user_id()), (select p8.can(%L)))',
-  _shared, 'data.' || _access, 'tenant.' || _access
+  'p8_core.reaches(tenant_id, owner_id, %s, (select p8_core.tenant_if(%L, %L)), (select p8.user_id()), (select p8.can(%L)))',
+  _shared, 'data.' || _access, _entity, 'tenant.' || _access
 );
 
 -- The same, for definer functions that hold one row.
@@ -20,13 +20,16 @@ language plpgsql stable as $$
 declare
   caller p8_core.identity := p8_core.caller();
 begin
-  return coalesce('data.' || _access = any (caller.permissions) and p8_core.reaches(
+  return coalesce('data.' || _access = any (caller.permissions) and p8_core.within(caller, null) and p8_core.reaches(
     _tenant_id, _owner_id, false, caller.tenant_id, caller.user_id, 'tenant.' || _access = any (caller.permissions)
   ), false);
 end $$;
 
 -- Puts a table with tenant_id and owner_id under the rule. `_shared` is the SQL for "the whole tenant may read this row".
-create or replace procedure p8_core.protect(_table regclass, _shared text default 'false', _writable boolean default false)
+-- `_entity` names the entity whose records it holds, if any.
+create or replace procedure p8_core.protect(
+  _table regclass, _shared text default 'false', _writable boolean default false, _entity text default null
+)
 language plpgsql as $$
 declare
   policy name;
@@ -36,7 +39,7 @@ begin
     execute format('drop policy %I on %s', policy, _table);
   end loop;
 
-  execute format('create policy p8_read on %s for select to p8_caller using (%s)', _table, p8_core.access_rule('read', _shared));
+  execute format('create policy p8_read on %s for select to p8_caller using (%s)', _table, p8_core.access_rule('read', _shared, _entity));
   execute format('grant select on %s to p8_caller', _table);
   if _writable then
     execute format(
@@ -44,7 +47,7 @@ begin
        create policy p8_update on %1$s for update to p8_caller using (%2$s);
        create policy p8_delete on %1$s for delete to p8_caller using (%2$s);
        grant insert, update, delete on %1$s to p8_caller',
-      _table, p8_core.access_rule('write')
+      _table, p8_core.access_rule('write', 'false', _entity)
     );
   end if;
 end $$;

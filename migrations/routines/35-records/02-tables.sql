@@ -30,7 +30,7 @@ language plpgsql as $$
 declare
   relation regclass := format('entities.%I', _entity.table_name);
 begin
-  call p8_core.protect(relation, _entity.shared::text, _writable => true);
+  call p8_core.protect(relation, _entity.shared::text, _writable => true, _entity => _entity.name);
   if _entity.roles is not null then
     execute format(
       'create policy p8_roles on %s as restrictive to p8_caller using ((select p8_core.may_use(%L)))',

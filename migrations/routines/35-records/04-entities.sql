@@ -1,5 +1,6 @@
 drop policy if exists p8_read on p8_core.entities;
-create policy p8_read on p8_core.entities for select to p8_caller using (p8_core.may_use(roles));
+create policy p8_read on p8_core.entities for select to p8_caller
+using (p8_core.may_use(roles) and p8_core.within((select p8_core.caller()), name));
 
 create or replace view p8.entities with (security_invoker) as
 select name, table_name, columns, key, shared from p8_core.entities;

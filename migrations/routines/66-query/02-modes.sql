@@ -18,18 +18,21 @@ begin
   end case;
 end $$;
 
-create or replace function p8_core.query_mode(_query jsonb, _embedding jsonb default null) returns json
+create or replace function p8_core.query_mode(_query jsonb, _embedding jsonb default null, _entities jsonb default null)
+returns json
 language plpgsql as $$
 begin
+  perform p8_core.narrow(_entities);
   return p8.run_mode(p8_core.bound_query(_query), _embedding);
 end $$;
 
 -- What SEMANTIC or SEARCH has to embed, and with which model. A query that would be refused costs no model call.
-create or replace function p8_core.text_to_embed(_query jsonb) returns json
+create or replace function p8_core.text_to_embed(_query jsonb, _entities jsonb default null) returns json
 language plpgsql as $$
 declare
   text text := p8_core.bound_query(_query) -> 'terms' ->> 0;
 begin
+  perform p8_core.narrow(_entities);
   return json_build_object('text', text, 'model', p8_core.query_model(_query ->> 'from', _query ->> 'using'));
 end $$;
 

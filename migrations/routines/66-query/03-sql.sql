@@ -27,17 +27,19 @@ begin
   );
 end $$;
 
--- The tables that the caller's SQL may name, with their columns.
+-- The tables that the caller's SQL may name.
 create or replace function p8_core.readable_tables() returns table (name text, relation regclass)
 language sql stable as $$
   select n.nspname || '.' || c.relname, c.oid
   from (
-    select to_regclass(format('entities.%I', table_name)) from p8_core.entities where p8_core.may_use(roles)
+    select to_regclass(format('entities.%I', table_name)) from p8_core.entities
+    where id = any (array(select unnest((p8_core.reader()).entity_ids)))
     union all
-    select relation from p8_core.user_tables
+    select relation from p8_core.user_tables where p8_core.within(p8_core.caller(), null)
     union all
     select objid from pg_depend join pg_class on pg_class.oid = objid
     where (classid, refclassid, refobjid) = ('pg_class'::regclass, 'pg_namespace'::regclass, 'p8'::regnamespace) and relkind = 'v'
+      and p8_core.within(p8_core.caller(), null)
   ) readable (relation)
   join pg_class c on c.oid = readable.relation
   join pg_namespace n on n.oid = c.relnamespace
@@ -55,20 +57,20 @@ $$;
 
 -- Runs a read that has passed checkRead, which found that it names `_tables`. A table that is hidden from the caller
 -- is refused as one that does not exist, since an empty result would mislead and an error could show its columns.
-create or replace function p8_core.query_sql(_sql text, _tables jsonb) returns json
+create or replace function p8_core.query_sql(_sql text, _tables jsonb, _entities jsonb default null) returns json
 language plpgsql security definer as $$
 declare
   unknown text;
   hint text;
 begin
-  perform p8_core.require('data.read');
+  perform p8_core.require('data.read'), p8_core.narrow(_entities);
   if _tables <> '[]' then
     unknown := (select jsonb_array_elements_text(_tables) except select name from p8_core.readable_tables() order by 1 limit 1);
   end if;
   if unknown is not null then
     perform p8_core.refuse(400, format(
-      'there is no table %s that you can read; run SCHEMA, or use one of: %s',
-      unknown, (select left(string_agg(name, ', ' order by name), 2000) from p8_core.readable_tables())
+      'there is no table %s that you can read; run SCHEMA%s',
+      unknown, (select ', or use one of: ' || left(string_agg(name, ', ' order by name), 2000) from p8_core.readable_tables())
     ));
   end if;
 
