@@ -154,7 +154,7 @@ test('load saves records, and names the file that it refuses', async () => {
   const folder = folderWith({ 'notes.json': '\uFEFF[{"name": "a"}, {"name": "b"}]' });
   expect((await cli(['load', 'Note', 'notes.json'], folder)).stdout).toBe('Saved 2 Note records.\n');
   const refused = await cli(['load', 'Note', 'bad.json'], folderWith({ 'bad.json': '[{"name": 1}]' }));
-  expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/from bad\.json\nname: /) });
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/from bad\.json\nline 1: name: /) });
 });
 
 test('user add prints a key, which P8_KEY uses with the server found above the working folder', async () => {

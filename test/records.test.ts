@@ -151,7 +151,7 @@ describe('saving', () => {
     await save(mia, 'Task', { name: 'z', note: 'old' });
     const [old] = await list(mia, 'Task');
     const batch = [{ name: 'z', note: 'first' }, { name: 'c' }, { name: 'z' }, { name: 'a' }];
-    expect((await save(mia, 'Task', batch)).body).toEqual({ saved: 3 });
+    expect((await save(mia, 'Task', batch)).body).toEqual({ saved: 3, duplicates: 1 });
     const records = await list(mia, 'Task');
     expect(records).toMatchObject([
       { id: old.id, created_at: old.created_at, note: null },
@@ -186,7 +186,7 @@ describe('saving', () => {
   test('a long name may be one part of a key', async () => {
     await server.apply(agent('Pair', undefined, { key: ['name', 'note'] }));
     const records = ['a', 'b', 'a'].map((note) => ({ name: words(3000), note }));
-    expect((await save(mia, 'Pair', records)).body).toEqual({ saved: 2 });
+    expect((await save(mia, 'Pair', records)).body).toEqual({ saved: 2, duplicates: 1 });
   });
 
   test('U+0000 and half an emoji are saved as U+FFFD', async () => {
@@ -211,11 +211,11 @@ describe('saving', () => {
     day: { type: 'string', format: 'date' },
   });
   test.each([
-    [{ n: 1 }, 'name: is required (record 2)'],
-    [{ name: 'b', nme: 1 }, 'nme: is not allowed (record 2); did you mean "name"?'],
-    [{ name: 'b', n: -1 }, 'n: must be >= 0 (record 2)'],
-    [{ name: 'b', n: 1e30 }, 'n: does not fit its column, of type bigint (record 2)'],
-    [null, 'must be object (record 2)'],
+    [{ n: 1 }, 'line 1: name: is required (record 2)'],
+    [{ name: 'b', nme: 1 }, 'line 1: nme: is not allowed; did you mean "name"? (record 2)'],
+    [{ name: 'b', n: -1 }, 'line 1: n: must be >= 0 (record 2)'],
+    [{ name: 'b', n: 1e30 }, 'line 1: n: does not fit its column, of type bigint (record 2)'],
+    [null, 'line 1: expected a record, as a JSON object, after the comma (after record 1)'],
   ])('the API refuses %j, and saves none of the batch', async (record, detail) => {
     await server.apply(strict);
     expect((await save(mia, 'Strict', [{ name: 'a' }, record])).body).toMatchObject({ status: 400, detail });

@@ -23,7 +23,7 @@ export async function readJsonBody(request: Request): Promise<Json> {
   return text.trim() === '' ? {} : readJson(text, 'the body');
 }
 
-async function readBytes(request: Request): Promise<Uint8Array> {
+export async function readBytes(request: Request): Promise<Uint8Array> {
   const declared = request.headers.get('content-length');
   if (declared !== null) {
     checkSize(Number(declared));

@@ -54,9 +54,11 @@ command(program, 'query <text>', 'run a P8QL query and print its rows')
   .addHelpText('after', `\nExamples: p8 query SCHEMA\n          p8 query 'LOOKUP "T-1001"'`)
   .action(async (text, options) => (await import('./commands/query.ts')).query(text, options));
 
-command(program, 'load <entity> <file>', 'save the records of a JSON file').action(async (entity, file, options) =>
-  (await import('./commands/load.ts')).load(entity, file, options),
-);
+command(program, 'load <entity> <file>', 'save the records of a JSON, JSON Lines or CSV file; - is standard input')
+  .option('--decimal <mark>', 'point or comma: how to read 1,234 in CSV')
+  .option('--dates <order>', 'dmy or mdy: how to read 01/02/2024 in CSV')
+  .option('--zone <offset>', 'UTC or an offset such as +01:00, for times in CSV that have none')
+  .action(async (entity, file, options) => (await import('./commands/load.ts')).load(entity, file, options));
 
 listCommand('runs', 'list runs, newest first')
   .option('--workflow <name>', 'only those of this workflow')

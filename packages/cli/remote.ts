@@ -56,7 +56,8 @@ export async function callApi<Reply>(
     throw new Unreachable(`${url} answered ${response.status}, but not as this API does; check P8_URL`);
   }
   const { detail, issues } = (await response.json()) as { detail: string; issues: Issue[] };
-  throw new Refusal('invalid', response.status === 401 ? `${detail}; check P8_KEY` : detail, issues);
+  const kind = response.status >= 500 ? 'unavailable' : 'invalid';
+  throw new Refusal(kind, response.status === 401 ? `${detail}; check P8_KEY` : detail, issues);
 }
 
 function given(values: Record<string, unknown>): [string, string][] {

@@ -1,5 +1,5 @@
-import { isSafeNumber, LosslessNumber } from 'lossless-json';
-import { Refusal } from './errors.ts';
+import { isSafeNumber, LosslessNumber, parse } from 'lossless-json';
+import { countLineBreaks, type Issue, messageOf, Refusal } from './errors.ts';
 import { LIMITS } from './limits.ts';
 
 /** A number that a double cannot hold, such as the id 9007199254740993, kept as its digits. */
@@ -61,12 +61,23 @@ export function readJson(text: string, what: string): Json {
   checkNesting(text, what);
   try {
     return parseJson(text);
-  } catch (error) {
-    const { message } = error as SyntaxError;
-    const position = /at position (\d+)/.exec(message)?.[1];
-    const line = position ? text.slice(0, Number(position)).split('\n').length : undefined;
-    throw Refusal.of([{ line, message: `${what} is not valid JSON (${message})` }]);
+  } catch {
+    throw Refusal.of([syntaxIssue(text, what)]);
   }
+}
+
+/** V8 quotes the text around a fault, which may be a secret, and often gives no position. So a second parser finds it. */
+function syntaxIssue(text: string, what: string): Issue {
+  let complaint = '';
+  try {
+    parse(text, undefined, { onDuplicateKey: () => undefined });
+  } catch (error) {
+    complaint = messageOf(error);
+  }
+  const reason = /^Invalid [a-z ]*[a-z]|^.*? expected|^Expected end of input/.exec(complaint)?.[0] ?? 'a syntax error';
+  const position = Number(/\d+$/.exec(complaint)?.[0] ?? text.length);
+  const line = 1 + countLineBreaks(text.slice(0, Math.min(position, text.trimEnd().length)));
+  return { line, message: `${what} is not valid JSON (${reason.toLowerCase()})` };
 }
 
 /** An exponent up to this is no longer written out than a double's own digits. */

@@ -4,6 +4,10 @@ const MB = 1024 * 1024;
 export const LIMITS = {
   /** Under Lambda's 6 MB. */
   requestBytes: 5 * MB,
+  /** As JSON. It has to fit in a request. */
+  recordBytes: 4 * MB,
+  /** Records and their edges in one request, which the embedded database saves well within a statement's time. */
+  requestRows: 20_000,
   nesting: 64,
   workflowSteps: 1000,
   resultBytes: MB,

@@ -42,6 +42,7 @@ export function launch(script, args = [], { env = {}, cwd = scratchFolder() } = 
 
   const started = {
     ended,
+    stdin: child.stdin,
     /** The match, once standard output has one. Throws if the process ends first. */
     async printed(pattern) {
       while (!pattern.test(output.stdout)) {

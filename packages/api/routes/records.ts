@@ -1,14 +1,12 @@
 import { z } from 'zod';
-import { type Issue, Refusal } from '../../values/errors.ts';
-import { type Json, type JsonObject, readJson } from '../../values/json.ts';
-import { validatorFor } from '../../values/json-schema.ts';
+import { Conventions } from '../../records/conventions.ts';
+import type { Entity } from '../../records/entity.ts';
 import { LIMITS } from '../../values/limits.ts';
-import { didYouMean } from '../../values/nearest.ts';
-import { readText } from '../input.ts';
+import { readBytes } from '../input.ts';
+import { recordsIn } from '../records-body.ts';
 import { route } from '../route.ts';
 import { ById, Paging, pageOf } from '../schemas.ts';
 
-const REPORTED_ISSUES = 20;
 /** Lambda escapes a reply once more, and takes 6 MB. */
 const PAGE_BYTES = LIMITS.requestBytes / 2;
 
@@ -20,36 +18,38 @@ const SavedRecord = z.looseObject({
   updated_at: z.string(),
 });
 
-async function checkRecords(records: Json[], schema: JsonObject): Promise<void> {
-  const validate = await validatorFor(schema);
-  const properties = Object.keys(schema.properties as JsonObject);
-  const issues: Issue[] = [];
-  for (const [index, record] of records.entries()) {
-    for (const { field, message } of validate(record)) {
-      const unknown = field !== undefined && !properties.includes(field) && Object.hasOwn(record as JsonObject, field);
-      issues.push({
-        field,
-        message: `${message} (record ${index + 1})${unknown ? didYouMean(field, properties) : ''}`,
-      });
-    }
-    if (issues.length >= REPORTED_ISSUES) break;
-  }
-  if (issues.length > 0) throw Refusal.of(issues);
-}
+const Saved = z.object({
+  saved: z.int(),
+  duplicates: z.int().optional().describe('Records that gave way to a later one with the same key.'),
+  notes: z.array(z.string()).optional().describe('What else in the body was left out.'),
+});
 
 export const recordRoutes = [
   route({
+    method: 'get',
+    path: '/v1/entities/{name}',
+    summary: 'Describe the records that an entity takes',
+    reply: z.object({
+      name: z.string(),
+      schema: z.looseObject({}),
+      columns: z.array(z.object({ name: z.string(), type: z.string(), required: z.boolean() })),
+      key: z.array(z.string()),
+    }),
+    handle: ({ params, database }) => database.call('describe_entity', { entity: params.name }),
+  }),
+  route({
     method: 'post',
     path: '/v1/entities/{name}/records',
-    summary: 'Save an array of records, or one, by key',
-    accepts: ['application/json'],
-    reply: z.object({ saved: z.int() }),
-    async handle({ params: { name: entity }, database, request }) {
-      const text = await readText(request);
-      const schema = await database.call<JsonObject>('record_schema', { entity });
-      const records = [readJson(text, 'the body')].flat();
-      await checkRecords(records, schema);
-      return { saved: await database.call<number>('save_records', { entity, records }) };
+    summary: 'Save records by key, all or nothing',
+    accepts: ['application/json', 'application/jsonl', 'text/csv', 'text/tab-separated-values'],
+    query: Conventions,
+    reply: Saved,
+    async handle({ params, query, database, request }): Promise<z.infer<typeof Saved>> {
+      const body = await readBytes(request);
+      const entity = await database.call<Entity>('describe_entity', { entity: params.name });
+      const { records, notes } = await recordsIn(body, request.headers.get('content-type') ?? '', entity, query);
+      const saved = await database.call<number>('save_records', { entity: entity.name, records });
+      return { saved, duplicates: records.length - saved || undefined, notes: notes.length > 0 ? notes : undefined };
     },
   }),
   route({
