@@ -50,7 +50,7 @@ export const HARMLESS_FUNCTIONS = new Set(Object.values(BY_SUBJECT).flatMap((nam
 
 const P8_MODES = 'lookup get_entities text_search schema graph relevance path semantic search';
 export const P8_READS = `user_id tenant_id can matrix_results ${P8_MODES}`.split(' ').map((name) => `p8.${name}`);
-export const P8_WRITES = ['p8.start_workflow', 'p8.save_records'];
+export const P8_WRITES = ['p8.start_workflow', 'p8.save_records', 'p8.save_edges', 'p8.delete_edges'];
 
 const REG_TYPE = 'reg(class|collation|config|dictionary|namespace|oper|operator|proc|procedure|role|type)';
 const CATALOGUE_TYPE = new RegExp(`^_?(${REG_TYPE}$|aclitem$|pg_)`);

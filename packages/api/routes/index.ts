@@ -1,6 +1,7 @@
 import type { Route } from '../route.ts';
 import { credentialRoutes } from './credentials.ts';
 import { definitionRoutes } from './definitions.ts';
+import { edgeRoutes } from './edges.ts';
 import { keyRoutes } from './keys.ts';
 import { leaseRoutes } from './leases.ts';
 import { queryRoutes } from './query.ts';
@@ -15,6 +16,7 @@ import { userRoutes } from './users.ts';
 export const routes: Route[] = [
   ...definitionRoutes,
   ...recordRoutes,
+  ...edgeRoutes,
   ...queryRoutes,
   ...runRoutes,
   ...runStepRoutes,
