@@ -29,6 +29,11 @@ export interface QueryScope {
   entities?: string[];
 }
 
+interface TextToEmbed {
+  text: string;
+  model: CompiledModel & { space: number };
+}
+
 const EMBEDDING_SECONDS = 30;
 /** Slow SQL must leave connections for everything else. */
 const sqlSlots = new Slots(4, 10_000);
@@ -58,10 +63,9 @@ export async function searchByMeaning(
   { database, ...context }: QueryContext,
   query: ModeQuery | JsonObject,
 ): Promise<QueryReply> {
-  const { text, model } = await database.call<{ text: string; model: CompiledModel & { space: number } }>('text_to_embed', { query });
+  const { text, model } = await database.call<TextToEmbed>('text_to_embed', { query });
   const [vector] = await embed(model, [text], context);
-  const embedding = { space: model.space, vector };
-  return database.call<QueryReply>('query_mode', { query: { ...query, using: model.name }, embedding });
+  return database.call<QueryReply>('query_mode', { query, embedding: { space: model.space, vector } });
 }
 
 async function runSql(database: Routines, sql: string): Promise<QueryReply> {

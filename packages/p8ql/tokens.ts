@@ -11,7 +11,20 @@ export interface Token {
 const BLANK = /(?:[\s\u200b]+|--.*|\/\*[\s\S]*?\*\/)*/y;
 const TOKEN =
   /(?<word>[\p{L}\p{N}\p{M}_](?:[\p{L}\p{N}\p{M}_.:/]|-(?!-))*)|(?<string>(["'])(?:(?!\3)[^\\]|\\.|\3\3)*\3)|./suy;
-const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', '"': '"', "'": "'", '\\': '\\' };
+/** JSON's, and one for the other quote. */
+const ESCAPES: Record<string, string> = {
+  b: '\b',
+  f: '\f',
+  '/': '/',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  '"': '"',
+  "'": "'",
+  '\\': '\\',
+};
+/** Straight after a closing quote, as in 'O'Brien', it shows that the quote was meant as text. */
+const LETTER = /\p{L}/uy;
 const CURLY_QUOTE = /[\u2018-\u201f«»]/;
 
 /** Reads a token at a time, since what follows SELECT is for Postgres's scanner. */
@@ -54,12 +67,14 @@ export class Tokens {
     if (!match) return { kind: 'end', text: '', keyword: '' };
     const [text] = match;
     if (match.groups?.word) return { kind: 'word', text, keyword: text.toUpperCase() };
-    if (match.groups?.string) return { kind: 'string', text: unquote(text), keyword: '' };
-    if (CURLY_QUOTE.test(text)) throw new Refusal('invalid', `${text} is a curly quote; type a plain " in its place`);
-    if (text === '"' || text === "'") {
+    if (match.groups?.string && !this.#match(LETTER)) return { kind: 'string', text: unquote(text), keyword: '' };
+    const [first = ''] = text;
+    if (CURLY_QUOTE.test(first)) throw new Refusal('invalid', `${first} is a curly quote; type a plain " in its place`);
+    if (first === '"' || first === "'") {
+      const fault = text === first ? 'is never closed' : 'closes in the middle of a word';
       throw new Refusal(
         'invalid',
-        `a ${text} is never closed; close it, and inside it write \\${text} and \\\\ for ${text} and \\`,
+        `a ${first} ${fault}; inside the quotes write \\${first} for ${first}, and \\\\ for \\`,
       );
     }
     return { kind: 'symbol', text, keyword: '' };
