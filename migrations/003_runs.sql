@@ -126,6 +126,7 @@ create table p8_core.matrix_tallies (
   next_item int not null default 0,
   in_flight int not null default 0 constraint children_end_once check (in_flight >= 0),
   succeeded int not null,
+  skipped int not null,
   failed int not null default 0,
   primary key (run_id, step_no)
 ) with (fillfactor = 50);

@@ -86,6 +86,12 @@ describe('a matrix', () => {
     expect((await run([{ id: 'each', matrix }])).status).toBe(status);
   });
 
+  test('leaves skipped children out of min_success', async () => {
+    const template = { when: '{{item}} < 2', sql: 'select 1 / {{item}}' };
+    const statusOf = async (rows) => (await run([{ id: 'each', matrix: { rows, min_success: 0.5, template } }])).status;
+    expect([await statusOf([0, 0, 2, 2]), await statusOf([0, 1, 2, 2])]).toEqual(['failed', 'succeeded']);
+  });
+
   test('closes the other children when one fails for good, and nothing revives the run', async () => {
     const template = { work: true, queue: 'closing', input: '{{item}}' };
     const { id } = await server.start(

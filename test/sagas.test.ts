@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { effects, startObedientService, statuses, stepOf, untilStep, workflowOf } from './support/runs.ts';
+import { effects, eventually, startObedientService, statuses, stepOf, untilStep, workflowOf } from './support/runs.ts';
 import { startServer } from './support/server.ts';
 
 let server;
@@ -84,6 +84,101 @@ describe('compensation', () => {
     expect(result.compensation).toBe('done');
     expect(await effects.of(server, result.id)).toEqual(['un200', 'un201']);
   });
+});
+
+describe('across child runs', () => {
+  const undone = async (step, beside = []) => {
+    const result = await run([...undoable('down', step), ...beside]);
+    expect(result.status).toBe('failed');
+    return (await effects.of(server, result.id)).includes('undown');
+  };
+  const writer = () =>
+    workflowOf(
+      server,
+      [
+        {
+          id: 'a',
+          sql: { write: true, statement: `insert into entities.effect (label) values ((1 / {{run.n}})::text)` },
+        },
+      ],
+      { output: { n: 0 } },
+    );
+
+  test('a child that stopped part of the way is undone, unless it only read or has undone itself', async () => {
+    const failingAfter = async (steps) => ({
+      workflow: await workflowOf(server, [...steps, { id: 'stop', needs: ['a'], fail: 'no' }]),
+    });
+    expect(
+      await undone({
+        workflow: await workflowOf(server, [
+          { id: 'a', rest: service.at('/status/500', { method: 'POST' }), retry: { attempts: 1 } },
+        ]),
+      }),
+    ).toBe(true);
+    expect(
+      await undone({
+        workflow: await workflowOf(server, [
+          { id: 'a', ...(await failingAfter([{ id: 'a', sql: effects.write('a') }])) },
+        ]),
+      }),
+    ).toBe(true);
+    expect(await undone(await failingAfter([{ id: 'a', rest: service.at('/ok') }]))).toBe(false);
+    expect(await undone(await failingAfter(undoable('a', { sql: effects.write('a') })))).toBe(false);
+  });
+
+  test("a matrix of children is undone when a sibling's failure or a later repetition cuts it short", async () => {
+    const template = { workflow: await writer(), input: { n: '{{item}}' } };
+    expect(await undone({ matrix: { rows: [0, 1], template } })).toBe(true);
+    expect(await undone({ matrix: { rows: [0], template } })).toBe(false);
+    expect(await undone({ matrix: { rows: [1], template: { ...template, repeat: { while: 'true' } } } })).toBe(true);
+    for (const length of [2, 3, 4, 5]) {
+      const chain = Array.from({ length }, (_, n) => ({ id: `s${n}`, needs: n ? [`s${n - 1}`] : [], sql: 'select 1' }));
+      expect(
+        await undone({ matrix: { rows: [1], template } }, [
+          ...chain,
+          { id: 'stop', needs: [`s${length - 1}`], fail: 'no' },
+        ]),
+      ).toBe(true);
+    }
+  });
+
+  test("a child's undoing is its parent's, so /retry cannot repeat the child", async () => {
+    const saga = await workflowOf(server, [
+      { id: 'charge', rest: service.at('/ok/charge'), compensate_with: 'refund' },
+      { id: 'refund', rest: service.at('/status/400') },
+      { id: 'stop', needs: ['charge'], fail: 'no' },
+    ]);
+    const result = await run([{ id: 'down', workflow: saga }]);
+    expect(result.compensation).toBe('failed');
+    expect((await server.post(`/v1/runs/${result.id}/retry`)).status).toBe(409);
+  });
+
+  test('a repetition that cancels a grandchild as it ends is followed by one more', async () => {
+    const leaf = await workflowOf(server, [
+      { id: 'stop', when: '{{run.fails}}', fail: 'no' },
+      { id: 'go', signal: true },
+    ]);
+    const matrix = { rows: [false, true], template: { workflow: leaf, input: { fails: '{{item}}' } } };
+    const steps = [
+      { id: 'add', sql: 'select {{run.n}} + 1 as n' },
+      { id: 'each', needs: ['add'], matrix, continue_on: 'failed' },
+    ];
+    const child = await workflowOf(server, steps, { output: '{{steps.add.result.0}}' });
+    const result = await run([{ id: 'loop', workflow: child, input: { n: 0 }, repeat: { while: '{{result.n}} < 3' } }]);
+    expect(result.output).toEqual({ n: 3 });
+    expect((await server.get(`/v1/runs?parent=${result.id}`)).body.items).toHaveLength(3);
+  });
+});
+
+test("a worker's failure is undone when it says that its outcome is unknown", async () => {
+  const { id } = await start(undoable('job', { work: true, queue: 'unsure' }));
+  const [{ lease }] = await eventually(async () => {
+    const { items } = (await server.post('/v1/leases', { queue: 'unsure' })).body;
+    expect(items).toHaveLength(1);
+    return items;
+  });
+  await server.post(`/v1/leases/${lease}/fail`, { terminal: true, uncertain: true });
+  expect((await server.finished(id)).compensation).toBe('done');
 });
 
 describe('cancellation', () => {

@@ -251,9 +251,9 @@ describe('errors', () => {
   });
 });
 
-test('an embed step gives the vector, and says when there is no default model', async () => {
+test('an embed step gives the vector, from the only embedding model when none is named', async () => {
   const run = await runSteps([{ id: 'vector', embed: 'fox', model: 'vectors' }]);
   expect(run.steps[0].result.toSorted()).toEqual([0, 0, 0, 1]);
   const unnamed = await runSteps([{ id: 'vector', embed: 'fox' }]);
-  expect(unnamed.steps[0]).toMatchObject({ attempts: 1, error: expect.stringContaining('no embedding model has') });
+  expect(unnamed.steps[0].result).toEqual(run.steps[0].result);
 });

@@ -60,8 +60,14 @@ export class Work {
     }
   }
 
-  async fail(lease: string, error: string, terminal: boolean): Promise<void> {
-    await this.#report(failureReport({ lease, root_id: '' }, new Failure(error, { retryable: !terminal })), true);
+  async fail(
+    lease: string,
+    { error, terminal, uncertain }: { error: string; terminal: boolean; uncertain: boolean },
+  ): Promise<void> {
+    await this.#report(
+      failureReport({ lease, root_id: '' }, new Failure(error, { retryable: !terminal, uncertain })),
+      true,
+    );
   }
 
   #report({ lease, json }: Report, checked: boolean): Promise<LeaseReply> {

@@ -11,6 +11,10 @@ begin
     delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = outcome.item
     returning * into open;
 
+    if outcome.status = 'failed' and _step.kind = 'workflow' then
+      outcome.uncertain := p8_core.children_left_effects(_run.id, _step.step_no, outcome.item);
+    end if;
+
     insert into p8_core.step_results
       (run_id, tenant_id, owner_id, started_at, finished_at, step_no, item, attempts, uncertain, died, status, result, response, error)
     values (

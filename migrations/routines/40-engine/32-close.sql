@@ -6,6 +6,7 @@ declare
   last_no int := coalesce(_step_no, 2147483647);
   children uuid[];
   child p8_core.runs;
+  succeeded boolean;
   tasks p8_core.task[] := '{}';
 begin
   with closed as (
@@ -34,8 +35,16 @@ begin
   )
   select array_agg(child_id) filter (where child_id is not null) into children from closed;
 
-  for child in select * from p8_core.runs where id = any (children) and status = 'running' loop
-    tasks := tasks || p8_core.end_run(child, 'cancelled', null, 'its parent stopped waiting for it');
+  for child in select * from p8_core.runs where id = any (children) loop
+    if child.status = 'running' then
+      tasks := tasks || p8_core.end_run(child, 'cancelled', null, 'its parent stopped waiting for it');
+    end if;
+    -- The child may have succeeded in this very transaction, before its parent was told.
+    succeeded := child.status = 'succeeded' and not (p8_core.step_of(_run, child.parent_step_no)).spec ? 'repeat';
+    update p8_core.step_results
+    set status = case when succeeded then 'succeeded' else status end, result = case when succeeded then child.output end,
+      uncertain = not succeeded and p8_core.children_left_effects(run_id, step_no, item)
+    where run_id = _run.id and step_no = child.parent_step_no and item = child.parent_item;
   end loop;
   return tasks;
 end $$;
@@ -50,7 +59,12 @@ begin
   if _status <> 'succeeded' then
     tasks := p8_core.close_steps(_run);
     delete from p8_core.matrix_tallies where run_id = _run.id;
-    undoes := p8_core.next_undo(_run) is not null or p8_core.child_is_undoing(_run);
+    -- A child's undoing counts as its parent's, since a retry could not take that child on from where it was.
+    undoes := p8_core.next_undo(_run) is not null or exists (
+      select from p8_core.runs child
+      where child.parent_id = _run.id and child.compensation <> 'none'
+        and (child.compensation = 'running' or not p8_core.stands(_run, child.parent_step_no))
+    );
   end if;
 
   update p8_core.runs

@@ -10,13 +10,10 @@ begin
       and not exists (select from p8_core.step_results where run_id = _run.id and step_no = step.undo_no and item = -1)
       and (
         own.status = 'succeeded' or own.uncertain
-        -- A matrix or a repeating child that stopped part of the way.
+        -- A matrix that stopped part of the way.
         or step.kind = 'matrix' and exists (
           select from p8_core.step_results
           where run_id = _run.id and step_no = (step.spec -> 'template_no')::int and (status = 'succeeded' or uncertain)
-        )
-        or step.kind = 'workflow' and exists (
-          select from p8_core.runs where parent_id = _run.id and parent_step_no = step.step_no and status = 'succeeded'
         )
       )
     order by own.sequence desc nulls first

@@ -41,9 +41,10 @@ begin
     get diagnostics total = row_count;
   end if;
 
-  insert into p8_core.matrix_tallies (run_id, step_no, total, succeeded)
-  select _run.id, _step.step_no, total, count(*) from p8_core.step_results
-  where run_id = _run.id and step_no = template_no and status = 'succeeded';
+  insert into p8_core.matrix_tallies (run_id, step_no, total, succeeded, skipped)
+  select _run.id, _step.step_no, total, count(*) filter (where status = 'succeeded'), count(*) filter (where status = 'skipped')
+  from p8_core.step_results
+  where run_id = _run.id and step_no = template_no;
   perform p8_core.park(_run, _step, '{-1}', 'waiting', null);
   return p8_core.tally_children(_run, _step, '{}');
 end $$;
@@ -57,7 +58,7 @@ declare
   template_no int := _matrix.spec -> 'template_no';
   tally p8_core.matrix_tallies;
   child p8_core.outcome;
-  failure p8_core.outcome;
+  failure p8_core.step_results;
   released int[];
   ending p8_core.outcome := p8_core.outcome(-1, 'succeeded');
   tasks p8_core.task[] := '{}';
@@ -69,11 +70,14 @@ begin
       tally.succeeded := tally.succeeded + 1;
     elsif child.status = 'failed' then
       tally.failed := tally.failed + 1;
-      failure := child;
+    else
+      tally.skipped := tally.skipped + 1;
     end if;
   end loop;
 
-  if tally.total - tally.failed < tally.total * (_matrix.spec -> 'min_success')::numeric then
+  if tally.failed > (tally.total - tally.skipped) * (1 - (_matrix.spec -> 'min_success')::numeric) then
+    select * into failure from p8_core.step_results
+    where run_id = _run.id and step_no = template_no and status = 'failed' order by item limit 1;
     tasks := p8_core.close_steps(_run, template_no);
     ending := p8_core.failure(-1, format('%s of %s children failed; item %s: %s', tally.failed, tally.total, failure.item, failure.error));
   else
@@ -87,7 +91,7 @@ begin
     if tally.in_flight + cardinality(released) > 0 then
       update p8_core.matrix_tallies
       set next_item = coalesce(released[cardinality(released)] + 1, total), in_flight = tally.in_flight + cardinality(released),
-        succeeded = tally.succeeded, failed = tally.failed
+        succeeded = tally.succeeded, skipped = tally.skipped, failed = tally.failed
       where run_id = _run.id and step_no = _matrix.step_no;
       return case when released = '{}' then tasks else array[p8_core.task(_run.id, template_no, released)] end;
     end if;

@@ -78,16 +78,8 @@ end $$;
 create or replace function p8_core.reopen_run(_run p8_core.runs) returns p8_core.task[]
 language plpgsql as $$
 begin
-  delete from p8_core.step_results result
-  using p8_core.workflow_steps step, p8_core.workflow_steps whole
-  where result.run_id = _run.id and result.status in ('failed', 'cancelled')
-    and step.version_id = _run.version_id and step.step_no = result.step_no
-    and whole.version_id = _run.version_id and whole.step_no = coalesce(step.matrix_no, step.step_no)
-    and not exists (
-      select from p8_core.step_results kept
-      where kept.run_id = _run.id and kept.step_no = whole.step_no and kept.item = -1
-        and (kept.status = 'succeeded' or kept.status = 'failed' and whole.continue_on_failure)
-    );
+  delete from p8_core.step_results
+  where run_id = _run.id and status in ('failed', 'cancelled') and not p8_core.stands(_run, step_no);
   update p8_core.runs set status = 'running', error = null, finished_at = null where id = _run.id;
   return p8_core.frontier(_run);
 end $$;

@@ -24,12 +24,10 @@ begin
       perform p8_core.refuse(400, format('`while` is still true after the max of %s repetitions', repeat -> 'max'));
     end if;
     input := previous.output;
-  elsif previous.compensation = 'none' then
+  else
     perform p8_core.park(_run, _step, array[_item], 'waiting', null, false, previous.id);
     tasks := p8_core.reopen_run(previous);
     return;
-  else
-    input := previous.input;
   end if;
 
   child := p8_core.new_run(p8_core.runnable_version('workflow', _step.spec ->> 'workflow'), input);
@@ -38,7 +36,7 @@ begin
   child.parent_step_no := _step.step_no;
   child.parent_item := _item;
   child.scheduled_at := _run.scheduled_at;
-  child.repetition := coalesce(previous.repetition + (previous.status = 'succeeded')::int, 1);
+  child.repetition := coalesce(previous.repetition, 0) + 1;
   insert into p8_core.runs values (child.*);
   perform p8_core.park(_run, _step, array[_item], 'waiting', null, false, child.id);
   tasks := p8_core.frontier(child);
@@ -52,7 +50,7 @@ declare
   step p8_core.workflow_steps := p8_core.step_of(parent, _child.parent_step_no);
 begin
   perform from p8_core.open_steps
-  where run_id = parent.id and step_no = step.step_no and item = _child.parent_item and child_id = _child.id;
+  where run_id = parent.id and step_no = step.step_no and item = _child.parent_item and child_id = _child.id and state = 'waiting';
   if not found then
     return array[p8_core.task(parent.id, null, null, 'wind_up')];
   elsif _child.status <> 'succeeded' then
@@ -61,6 +59,8 @@ begin
       case when _child.compensation = 'failed' then ' and could not be undone' end, _child.error
     ))]);
   elsif step.spec ? 'repeat' then
+    -- No longer waiting, so that being told twice starts one repetition.
+    perform p8_core.park(parent, step, array[_child.parent_item], 'queued', p8_core.now(), true);
     return array[p8_core.task(parent.id, step.step_no, array[_child.parent_item], 'admitted')];
   end if;
   return p8_core.settle(parent, step, array[p8_core.outcome(_child.parent_item, 'succeeded', _child.output)]);

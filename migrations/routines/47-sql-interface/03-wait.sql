@@ -15,6 +15,7 @@ begin
   ) then
     return 'idle';
   end if;
+  set constraints all immediate;
   return case
     when (p8_core.advance_root(run.root_id, p8_core.allowance('{"user_sql": true}'), false)).interrupted then 'interrupted'
     else 'busy'

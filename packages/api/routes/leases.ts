@@ -57,10 +57,11 @@ export const leaseRoutes = [
     body: z.strictObject({
       error: z.string().default('the worker gave no reason'),
       terminal: z.boolean().default(false).describe('True when another attempt would not help.'),
+      uncertain: z.boolean().default(false).describe('True when it may have had its effect, so that a saga undoes it.'),
     }),
     reply: z.object({}),
     async handle({ params, body, caller, engine }) {
-      await new Work(engine, caller.id).fail(params.lease, body.error, body.terminal);
+      await new Work(engine, caller.id).fail(params.lease, body);
       return {};
     },
   }),
