@@ -1,9 +1,12 @@
 -- Stored keys depend on the functions of this file, so their results must never change.
 
 -- The same for names that differ only in case, in Unicode form or in the spaces around them.
+-- normalize takes quadratic time over a run of combining marks, so very long runs beyond ASCII are broken up first.
 create or replace function p8_core.fold(_text text) returns text
 language sql immutable parallel safe
-return casefold(btrim(normalize(_text, nfkc), E' \t\r\n') collate pg_unicode_fast);
+return casefold(btrim(normalize(
+  case when octet_length(_text) < 500 then _text else regexp_replace(_text, '[^\u0001-\u007f]{250}', '\& ', 'g') end, nfkc
+), E' \t\r\n') collate pg_unicode_fast);
 
 -- Names of any length index small, and no two tenants share an entry.
 create or replace function p8_core.name_key(_tenant_id uuid, _name text) returns bigint
@@ -28,7 +31,7 @@ create or replace function p8_core.words(_text text) returns table (word text, s
 language sql immutable parallel safe as $$
   select found.word collate "default", found.sort
   from regexp_matches(p8_core.plain_text(_text) collate pg_unicode_fast, '[[:alnum:]]+(?:[-_./][[:alnum:]]+)*', 'g') as match,
-    lateral (select match[1] ~ '[-_./]' and match[1] ~ '[0-9_]') as token (is_code),
+    lateral (select match[1] ~ '[-_./]' and match[1] ~ '[0-9_]' offset 0) as token (is_code),
     lateral (
       select match[1], 'code' where is_code
       union all

@@ -46,7 +46,8 @@ grant execute on function p8_core.select_records to p8_step;
 grant usage, create on schema p8_core to p8_step;
 set local role p8_step;
 
-create or replace function p8_core.read_records(_entity_id int, _ids uuid[]) returns table (record_id uuid, record json)
+drop function if exists p8_core.read_records;
+create function p8_core.read_records(_entity_id int, _ids uuid[]) returns table (record_id uuid, record json)
 language sql stable security definer rows 10
 set search_path from current
 begin atomic
