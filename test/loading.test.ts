@@ -204,6 +204,9 @@ describe('a refusal', () => {
     ['name\na\n\n"b\nc\n', 'line 4: a quote is never closed'],
     ['name\n"a\nb\n"c"\n', 'line 2: a quote stands inside a cell'],
     [Buffer.from('name\na\nRenée\n', 'latin1'), 'line 3: "Ren\uFFFDe" is not valid UTF-8'],
+    ['name,n\na,1\nb,2\nTotal,3\n', 'line 4: this looks like a row of totals'],
+    ['```json\n[{"name": "a"}]\n```', 'line 1: expected a record, as a JSON object'],
+    ['{"name": "a", "n": "12"}', 'line 1: n: must be integer, but is "12"'],
     ['namea', 'curl -d drops line breaks'],
     [' \n', 'there is nothing to load'],
     ['{"name": "a"}\n{"name": "b", "id": 1}', 'line 2: id: is filled in by the server'],
@@ -220,7 +223,7 @@ describe('a refusal', () => {
   });
 
   test.each([
-    ['records', `name\n${'a\n'.repeat(20_001)}`],
+    ['records', `name\n${'a\n'.repeat(10_001)}`],
     ['edges', `name,tags\n${`a,"[${Array(101).fill('""t""')}]"\n`.repeat(200)}`],
   ])('of too many %s for one statement points to p8 load', async (_what, body) => {
     expect((await post(server, body)).body).toMatchObject({ status: 413, detail: expect.stringContaining('p8 load') });

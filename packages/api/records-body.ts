@@ -24,6 +24,7 @@ export async function recordsIn(
       records.push(read.record);
       rows += read.rows;
       json += read.json;
+      if (records.length > LIMITS.requestRecords) refuseAmount(`${LIMITS.requestRecords} records`);
       if (rows > LIMITS.requestRows) refuseAmount(`${LIMITS.requestRows} records and edges`);
       if (json.length > MOST_JSON) refuseAmount(`${megabytes(MOST_JSON)} of records, as JSON`);
     }

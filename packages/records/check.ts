@@ -3,6 +3,7 @@ import { type Json, type JsonObject, writeJson } from '../values/json.ts';
 import { validatorFor } from '../values/json-schema.ts';
 import { didYouMean } from '../values/nearest.ts';
 import { type Column, type Entity, STAMPS } from './entity.ts';
+import { quote } from './row.ts';
 
 const BIGINT_LIMIT = 2n ** 63n;
 
@@ -29,7 +30,9 @@ export async function recordChecker(entity: Entity, notes: Set<string>): Promise
   function explain({ field, message }: Issue, record: JsonObject): Issue {
     if (field === undefined || !Object.hasOwn(record, field)) return { field, message };
     if (STAMPS.includes(field)) return { field, message: 'is filled in by the server; remove or rename it' };
-    return { field, message: properties.includes(field) ? message : message + didYouMean(field, properties) };
+    if (!properties.includes(field)) return { field, message: message + didYouMean(field, properties) };
+    const value = record[field];
+    return { field, message: typeof value === 'string' ? `${message}, but is ${quote(value)}` : message };
   }
 
   return (record) => {

@@ -3,7 +3,7 @@ import { parse } from 'csv-parse/sync';
 import { type Issue, Refusal } from '../values/errors.ts';
 import { didYouMean } from '../values/nearest.ts';
 import { type Entity, STAMPS } from './entity.ts';
-import { quote, refuseLine } from './row.ts';
+import { quote, REPORTED_ISSUES, refuseLine } from './row.ts';
 
 export interface Header {
   line: number;
@@ -34,11 +34,10 @@ function fold(name: string): string {
 /** Finds the name that a cell means, whatever its case and spaces, provided that only one name fits. */
 function matcher({ columns }: Entity): (cell: string) => string | undefined {
   const names = columns.map(({ name }) => name);
-  const folded = new Map<string, string | undefined>(STAMPS.map((name) => [fold(name), name]));
-  for (const name of names) {
-    folded.set(fold(name), names.includes(folded.get(fold(name)) ?? '') ? '' : name);
-  }
-  return (cell) => [cell, cell.trim()].find((name) => names.includes(name)) ?? (folded.get(fold(cell)) || undefined);
+  const exact = new Set([...names, ...STAMPS]);
+  const folded = new Map<string, string | undefined>();
+  for (const name of names) folded.set(fold(name), folded.has(fold(name)) ? undefined : name);
+  return (cell) => [cell, cell.trim()].find((name) => exact.has(name)) ?? folded.get(fold(cell));
 }
 
 function splitLine(text: string, delimiter: string): string[] {
@@ -87,7 +86,7 @@ export function nameColumns({ cells, line }: Header, entity: Entity): (string | 
   const issues: Issue[] = [];
   for (const [at, cell] of cells.entries()) {
     const name = names[at];
-    if (isBlank(cell)) continue;
+    if (isBlank(cell) || issues.length >= REPORTED_ISSUES) continue;
     if (name === undefined || !(isExport || properties.includes(name))) {
       issues.push({ line, message: `${entity.name} has no property ${quote(cell)}${didYouMean(cell, properties)}` });
     } else if (names.indexOf(name) < at) {
@@ -101,6 +100,6 @@ export function nameColumns({ cells, line }: Header, entity: Entity): (string | 
   if (issues.length === 0) {
     issues.push(...missing.map(({ name }) => ({ line, field: name, message: 'is required, but has no column' })));
   }
-  if (issues.length > 0) throw Refusal.of(issues.slice(0, HEAD_LINES));
+  if (issues.length > 0) throw Refusal.of(issues);
   return names;
 }

@@ -27,9 +27,21 @@ export async function* csvRows(
     notes.add(`Left out the text above the header, on line ${header.titles.join(', ')}.`);
   }
   const belowHeader = head.slice(header.offset).replace(/^[^\r\n]*/, '');
+  let last: Row | undefined;
   for await (const row of splitRows(prepend(belowHeader, text), header)) {
-    if (!row.cells.every(isBlank)) yield toRow(row);
+    last = toRow(row);
+    yield last;
   }
+  if (last && isTotals(last.record)) {
+    refuseLine(last.line, 'this looks like a row of totals; remove it or, if it is a record, move it up');
+  }
+}
+
+/** A spreadsheet's footer: one label, and numbers. */
+function isTotals(record: JsonObject): boolean {
+  const values = Object.values(record).filter((value) => value !== null);
+  const labels = values.filter((value) => typeof value === 'string');
+  return values.length > 1 && labels.length === 1 && /^\s*(grand )?(totals?|sum):?\s*$/i.test(labels.join());
 }
 
 async function* splitRows(text: Text, { line: firstLine, delimiter }: Header): AsyncGenerator<Cells> {
@@ -43,9 +55,11 @@ async function* splitRows(text: Text, { line: firstLine, delimiter }: Header): A
     relax_column_count: true,
     skip_empty_lines: true,
     on_record(cells: string[]) {
-      rows.push({ line: line(), cells });
+      if (!cells.every(isBlank)) rows.push({ line: line(), cells });
       for (const cell of cells) linesInRows += countLineBreaks(cell);
       linesInRows++;
+      // The parser builds an Error, which takes 40 µs, for each row that is not as long as its first one.
+      Object.assign(parser.info, { records: 0 });
       return null;
     },
   });

@@ -5,7 +5,7 @@ import { recordChecker } from './check.ts';
 import type { Conventions } from './conventions.ts';
 import { type Entity, rowCounter } from './entity.ts';
 import { jsonRows } from './json-rows.ts';
-import { type Row, refuseLine, refuseSize } from './row.ts';
+import { REPORTED_ISSUES, type Row, refuseLine, refuseSize } from './row.ts';
 import { type Bytes, decode, prepend, readHead } from './text.ts';
 
 export interface Reading extends Conventions {
@@ -24,9 +24,10 @@ export interface ReadRecord {
   rows: number;
 }
 
-const REPORTED_ISSUES = 20;
 /** After a bad record, this many more are looked at, so that one refusal can name several. */
 const FURTHER_RECORDS = 10_000;
+/** JSON under a comment or a code fence is refused as JSON, which explains more than a complaint about its header. */
+const STARTS_AS_JSON = /^(\s*(```|\/\/|#).*\r?\n){0,20}\s*[[{]/;
 
 /** The records in JSON, JSON Lines or CSV, each checked. None is given after a bad one, and a `Refusal` follows. */
 export async function* readRecords(bytes: Bytes, reading: Reading): AsyncGenerator<ReadRecord> {
@@ -56,7 +57,7 @@ async function rowsIn(bytes: Bytes, reading: Reading): Promise<AsyncIterable<Row
   const text = prepend(head, pieces);
 
   const saysCsv = /\b(csv|tsv|tab-separated-values)\b/i.test(reading.type);
-  if (!saysCsv && (/json/i.test(reading.type) || /^\s*[[{]/.test(head))) return jsonRows(text, reading.entity);
+  if (!saysCsv && (/json/i.test(reading.type) || STARTS_AS_JSON.test(head))) return jsonRows(text, reading.entity);
   const { csvRows } = await import('./csv-rows.ts');
   return csvRows(text, reading.entity, reading, reading.notes);
 }

@@ -13,6 +13,7 @@ export interface Row {
   issues?: Issue[];
 }
 
+export const REPORTED_ISSUES = 20;
 const QUOTED_CHARACTERS = 40;
 
 /** A value, short enough for a message. */

@@ -6,7 +6,8 @@ export const LIMITS = {
   requestBytes: 5 * MB,
   /** As JSON. It has to fit in a request. */
   recordBytes: 4 * MB,
-  /** Records and their edges in one request, which the embedded database saves well within a statement's time. */
+  /** What the embedded database saves well within a statement's time: records, and records with their edges. */
+  requestRecords: 10_000,
   requestRows: 20_000,
   nesting: 64,
   workflowSteps: 1000,
