@@ -8,7 +8,7 @@ import { messageOf } from '../packages/values/errors.ts';
 import { type JsonObject, parseJson, writeJson } from '../packages/values/json.ts';
 import { anthropic } from './scripted-model/anthropic.ts';
 import { openaiChat } from './scripted-model/openai-chat.ts';
-import { embeddings } from './scripted-model/openai-embeddings.ts';
+import { countWords, type Embedder, embeddings } from './scripted-model/openai-embeddings.ts';
 import { openaiResponses } from './scripted-model/openai-responses.ts';
 import {
   BadRequest,
@@ -39,14 +39,14 @@ const FORMATS: Record<string, WireFormat<never>> = {
   '/v1/messages': anthropic,
 };
 
-export async function startScriptedModel(script: Script): Promise<ScriptedModel> {
+export async function startScriptedModel(script: Script, embedder: Embedder = countWords): Promise<ScriptedModel> {
   const requests: ScriptedRequest[] = [];
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const body = parseJson(await readText(incoming)) as JsonObject;
     const received = { model: String(body.model), headers: incoming.headers as Record<string, string>, body };
     if (incoming.url === '/v1/embeddings') {
-      const vectors = embeddings(body as never);
+      const vectors = await embeddings(body as never, embedder);
       requests.push({ ...received, api: 'openai-embeddings', system: '', messages: [], tools: [] });
       return sendJson(response, 200, vectors);
     }

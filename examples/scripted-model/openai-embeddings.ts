@@ -2,12 +2,21 @@ import { createHash } from 'node:crypto';
 import type { EmbeddingCreateParams } from 'openai/resources/embeddings';
 import { refuseIf } from './script.ts';
 
-export function embeddings({ model, input, dimensions = 1536, encoding_format }: EmbeddingCreateParams): object {
+/** Gives a vector for each text. It throws a `BadRequest` to refuse them, and anything else for an outage. */
+export type Embedder = (texts: string[], model: string, dimensions: number) => Promise<ArrayLike<number>[]>;
+
+export const countWords: Embedder = async (texts, _model, dimensions) =>
+  texts.map((text) => wordCounts(text, dimensions));
+
+export async function embeddings(
+  { model, input, dimensions = 1536, encoding_format }: EmbeddingCreateParams,
+  embedder: Embedder,
+): Promise<object> {
   const texts = [input].flat().map(String);
   refuseIf(!texts.length || texts.includes(''), 'input cannot be an empty string');
   refuseIf(texts.length > 2048, 'input must have 2048 items or fewer');
-  const data = texts.map((text, index) => {
-    const vector = wordCounts(text, dimensions);
+  const data = (await embedder(texts, model, dimensions)).map((numbers, index) => {
+    const vector = Float32Array.from(numbers);
     const embedding = encoding_format === 'base64' ? Buffer.from(vector.buffer).toString('base64') : [...vector];
     return { object: 'embedding', index, embedding };
   });

@@ -61,8 +61,8 @@ export interface Specs {
   fail: Record<string, never>;
   /** A `RestInput`. */
   rest: { method: string; credential_ref?: string; credential_header?: string; origins?: string[] };
-  /** The text. */
-  embed: { model?: string };
+  /** The text. With `records`, which only the built-in workflow has, the text is that of pending records. */
+  embed: { model?: string; records?: true };
   /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`. */
   agent: { agent: string };
   /** The arguments. */
@@ -122,6 +122,9 @@ export interface CompiledModel {
   credential_ref?: string;
   default: boolean;
   dimensions?: number;
+  distance?: 'cosine' | 'inner_product' | 'l2';
+  /** Records are embedded with it even though it is not the default. */
+  index?: boolean;
   max_tokens?: number;
 }
 

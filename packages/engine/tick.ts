@@ -13,7 +13,7 @@ export interface TickOptions {
   graceSeconds?: number;
   /** How long finished runs are kept. */
   retentionDays?: number;
-  /** How long it may go on firing schedules, and then pruning. The next tick takes up the rest. */
+  /** How long it may go on with each of marking records to embed, firing schedules and pruning. The next tick takes up the rest. */
   seconds?: number;
   /** How long to wait for a run to end, where missed runs go one after another and the next tick is far off. */
   lingerSeconds?: number;
@@ -25,18 +25,20 @@ export async function tick(database: Database, queue: Queue, options: TickOption
   // A duty that fails does not keep the others from being done.
   const errors: unknown[] = [];
   const note = (error: unknown): void => void errors.push(error);
+  await database.call('resume_duties').catch(note);
+  await whileThereIsMore(seconds, () => database.call<boolean>('tend_embeddings')).catch(note);
   await relayOutbox(database, queue).catch(note);
   await wakeOverdueRuns(database, queue, graceSeconds).catch(note);
   await fireSchedules(database, queue, { seconds, lingerSeconds }).catch(note);
-  await pruneOldRuns(database, retentionDays, seconds).catch(note);
+  await whileThereIsMore(seconds, () => database.call<boolean>('prune', { retentionDays })).catch(note);
   for (const error of errors.slice(1)) logError('tick failed', error);
   if (errors.length > 0) throw errors[0];
 }
 
-async function pruneOldRuns(database: Database, retentionDays: number, seconds: number): Promise<void> {
+async function whileThereIsMore(seconds: number, doBatch: () => Promise<boolean>): Promise<void> {
   const deadline = Date.now() + seconds * 1000;
   let more = true;
-  while (more && Date.now() < deadline) more = await database.call<boolean>('prune', { retentionDays });
+  while (more && Date.now() < deadline) more = await doBatch();
 }
 
 /** These messages skip the outbox: if one is lost, the next tick sends it again. Its runner reaps what has expired. */

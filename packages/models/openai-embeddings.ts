@@ -21,6 +21,9 @@ export async function embed(model: CompiledModel, texts: string[], context: Mode
     if (vectors.length !== texts.length) throw new Failure(`gave ${vectors.length} vectors for ${texts.length} texts`);
     const odd = vectors.find(({ length }) => length !== (model.dimensions ?? length));
     if (odd) throw new Failure(`gave a vector of ${odd.length} dimensions, not the ${model.dimensions} it declares`);
+    if (!vectors.every((vector) => vector.every(Number.isFinite) && vector.some(Boolean))) {
+      throw new Failure('gave a vector that is all zeros, or not all numbers');
+    }
     return vectors;
   });
 }

@@ -39,6 +39,7 @@ begin
     warnings := array_append(warnings, (typed -> 'warnings')::json);
   end loop;
 
+  perform p8_core.sync_embeddings() where exists (select from unnest(definitions) where kind in ('agent', 'model'));
   if _dry_run then
     raise sqlstate 'P8200';
   end if;

@@ -25,9 +25,10 @@ begin
   );
 end $$;
 
--- Newest first. Without `_parent`, only runs that are nobody's child.
+-- Newest first. Without `_parent`, only runs that are nobody's child. Built-in runs come only when asked for.
 create or replace function p8_core.list_runs(
-  _limit int, _workflow text default null, _status text default null, _after uuid default null, _parent uuid default null
+  _limit int, _workflow text default null, _status text default null, _after uuid default null, _parent uuid default null,
+  _kind text default null
 ) returns json
 language plpgsql stable set plan_cache_mode = force_custom_plan as $$
 declare
@@ -45,6 +46,7 @@ begin
     where (only_owner is null or owner_id = only_owner)
       and (_after is null or id < _after)
       and (_workflow is null or workflow = _workflow)
+      and case when _kind is null then kind <> 'builtin' else kind = _kind end
       and (_status is null or status = _status)
       and case when _parent is null then parent_id is null else parent_id = _parent end
     order by id desc

@@ -84,6 +84,7 @@ export const runRoutes = [
     query: Paging.extend({
       after: z.guid().optional(),
       parent: z.guid().optional().describe('Lists the children of this run, which are otherwise left out.'),
+      kind: z.enum(['workflow', 'agent', 'builtin']).optional().describe('Built-in runs are otherwise left out.'),
       workflow: z.string().optional(),
       status: RunStatus.optional(),
     }),

@@ -13,6 +13,8 @@ const schema = z.strictObject({
   credential_ref: credentialRefSchema.optional(),
   default: z.boolean().optional(),
   dimensions: z.int().min(1).optional(),
+  distance: z.enum(['cosine', 'inner_product', 'l2']).optional(),
+  index: z.boolean().optional(),
   max_tokens: z.int().min(1).optional(),
 });
 
@@ -24,12 +26,15 @@ export function sortOf({ api }: ModelDocument): (typeof MODEL_SORTS)[number] {
   return api === 'openai-embeddings' ? 'embedding' : 'chat';
 }
 
+const MISPLACED = { chat: ['dimensions', 'distance', 'index'], embedding: ['max_tokens'] } as const;
+
 export const model: Kind<ModelDocument> = {
   schema,
   offers: (document) => (document.default ? [sortOf(document), 'default'] : [sortOf(document)]),
   compile(document, { report }) {
-    const misplaced = sortOf(document) === 'chat' ? 'dimensions' : 'max_tokens';
-    if (document[misplaced]) report([misplaced], `does not go with the api ${document.api}`);
+    for (const key of MISPLACED[sortOf(document)]) {
+      if (document[key]) report([key], `does not go with the api ${document.api}`);
+    }
 
     const { kind: _kind, description: _description, ...settings } = document;
     // The provider's key must not reach another server unless the author says so.

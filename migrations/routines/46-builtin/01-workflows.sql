@@ -1,0 +1,52 @@
+-- Stores a built-in workflow: one outbound step, which is given the run's input. It has versions but no definition, so
+-- nobody can start, list or replace it.
+create or replace function p8_core.define_builtin(_name text, _kind text, _spec jsonb, _timeout_seconds float8) returns void
+language plpgsql as $$
+declare
+  document jsonb := jsonb_build_object('kind', _kind, 'spec', _spec, 'timeout_seconds', _timeout_seconds);
+  latest p8_core.definition_versions := p8_core.builtin_version(_name);
+  new_id int;
+begin
+  if latest.document::jsonb = document then
+    return;
+  end if;
+  insert into p8_core.definition_versions (kind, name, version, document, compiled, digest)
+  values ('builtin', _name, coalesce(latest.version, 0) + 1, document, '{}', sha256(convert_to(document::text, 'utf8')))
+  returning id into new_id;
+
+  insert into p8_core.workflow_steps (
+    version_id, step_no, name, kind, role, needs, dependents, input, spec, timeout_seconds,
+    continue_on_failure, max_attempts, backoff_seconds, max_backoff_seconds
+  ) values
+    (new_id, 0, _kind, _kind, 'main', '{}', '{1}', '[{"source": "input", "path": [], "as_text": false}]', _spec, _timeout_seconds, false, 3, 1, 60),
+    (new_id, 1, '$end', 'end', 'main', '{0}', '{}', null, '{}', null, false, 1, 0, 0);
+end $$;
+
+create or replace function p8_core.builtin_version(_name text) returns p8_core.definition_versions
+language sql stable as $$
+  select * from p8_core.definition_versions where (kind, name) = ('builtin', _name) order by version desc limit 1
+$$;
+
+-- Only enqueues, and asks nothing of the caller, so a trigger can start it for whoever owns the row.
+create or replace function p8_core.start_builtin(_duty p8_core.duties, _delay interval) returns void
+language plpgsql as $$
+declare
+  version p8_core.definition_versions := p8_core.builtin_version(_duty.workflow);
+  run p8_core.runs;
+begin
+  _duty.run_id := uuidv7();
+  _duty.taken := false;
+  insert into p8_core.duties values (_duty.*);
+  insert into p8_core.runs (id, root_id, tenant_id, owner_id, version_id, version, depth, kind, workflow, created_at, input)
+  values (
+    _duty.run_id, _duty.run_id, _duty.tenant_id, _duty.owner_id, version.id, version.version, 0, version.kind, version.name,
+    p8_core.now(), _duty.input
+  )
+  returning * into run;
+
+  -- A server that only saves records does not know that it has something to relay.
+  if current_setting('p8.outbox', true) = 'relayed' then
+    perform p8_core.ring_relay();
+  end if;
+  perform p8_core.park(run, p8_core.step_of(run, 0), '{-1}', 'ready', p8_core.now() + _delay);
+end $$;

@@ -1,0 +1,95 @@
+create or replace function p8_core.model_fingerprint(_model json) returns text
+language sql stable
+return json_build_array(
+  _model ->> 'base_url', _model ->> 'model', _model ->> 'dimensions', coalesce(_model ->> 'distance', 'cosine')
+)::text;
+
+-- The models that records are embedded with: the default one and those with `index: true`, once there is text for them.
+create or replace function p8_core.indexing_models() returns table (fingerprint text, model json)
+language sql stable as $$
+  select distinct on (1) p8_core.model_fingerprint(v.compiled), v.compiled
+  from p8_core.definitions d
+  join p8_core.definition_versions v on v.id = d.version_id,
+    lateral (select d.name = p8_core.default_model('embedding') ->> 'name') as role (is_default)
+  where d.kind = 'model' and (is_default or v.compiled ->> 'index' = 'true')
+    and exists (select from p8_core.entities where embeds <> '{}')
+  order by 1, is_default desc, d.name
+$$;
+
+create or replace function p8_core.create_space(_model json) returns void
+language plpgsql as $$
+declare
+  size numeric := _model ->> 'dimensions';
+  distance text := coalesce(_model ->> 'distance', 'cosine');
+  space p8_core.embedding_spaces;
+begin
+  if (size <= 4000) is not true then
+    perform p8_core.refuse(400, format(
+      'model "%s": dimensions: %s, since it embeds the `x-embed` fields of records; text-embedding-3-small has 1536', _model ->> 'name',
+      case when size is null then 'is required' else 'must be at most 4000' end
+    ));
+  end if;
+  insert into p8_core.embedding_spaces (fingerprint, model, dimensions, vector_type, operator)
+  values (
+    p8_core.model_fingerprint(_model), _model, size, case when size > 2000 then 'halfvec' else 'vector' end,
+    case distance when 'cosine' then '<=>' when 'inner_product' then '<#>' when 'l2' then '<->' end
+  )
+  returning * into space;
+
+  -- Either type fits a page at its largest, and an exact search is several times faster for not reading a TOAST table.
+  execute format(
+    'create table %1$s (
+       record_id uuid not null, tenant_id uuid not null, owner_id uuid not null, hash uuid not null, entity_id int not null,
+       embedding %2$s(%3$s) storage plain not null,
+       primary key (entity_id, record_id, hash)
+     );
+     create index on %1$s (tenant_id, entity_id, owner_id);
+     create index on %1$s (hash, owner_id);
+     create index on %1$s using hnsw (embedding %2$s_%4$s_ops);
+     alter table %1$s enable row level security',
+    p8_core.vector_table(space.id), space.vector_type, size, replace(distance, 'inner_product', 'ip')
+  );
+end $$;
+
+-- Brings the spaces, and what is embedded in them, in line with the definitions. Every change to those ends with it.
+create or replace function p8_core.sync_embeddings() returns void
+language plpgsql as $$
+declare
+  embedded p8_core.embedded_entities;
+  gone_id int;
+begin
+  for embedded in
+    delete from p8_core.embedded_entities
+    where entity_id not in (select id from p8_core.entities where embeds <> '{}')
+      or space_id not in (select id from p8_core.embedding_spaces join p8_core.indexing_models() using (fingerprint))
+    returning *
+  loop
+    perform p8_core.drop_vector_triggers(embedded);
+    delete from p8_core.pending_records where (space_id, entity_id) = (embedded.space_id, embedded.entity_id);
+    if exists (select from p8_core.embedding_spaces join p8_core.indexing_models() using (fingerprint) where id = embedded.space_id) then
+      perform p8_core.forget_vectors(embedded, null);
+    end if;
+  end loop;
+  for gone_id in
+    delete from p8_core.embedding_spaces where fingerprint not in (select fingerprint from p8_core.indexing_models()) returning id
+  loop
+    execute 'drop table ' || p8_core.vector_table(gone_id);
+  end loop;
+
+  update p8_core.embedding_spaces space set model = wanted.model from p8_core.indexing_models() wanted
+  where wanted.fingerprint = space.fingerprint and wanted.model::text <> space.model::text;
+  perform p8_core.create_space(model) from p8_core.indexing_models()
+  where fingerprint not in (select fingerprint from p8_core.embedding_spaces);
+
+  for embedded in
+    insert into p8_core.embedded_entities as known
+    select space.id, entity.id, table_name, embeds, '00000000-0000-0000-0000-000000000000'
+    from p8_core.embedding_spaces space, p8_core.entities entity
+    where embeds <> '{}' and (space.id, entity.id, embeds) not in (select space_id, entity_id, columns from p8_core.embedded_entities)
+    on conflict (space_id, entity_id) do update set columns = excluded.columns, swept_to = excluded.swept_to
+    returning *
+  loop
+    perform p8_core.add_vector_triggers(embedded);
+    perform p8_core.sweep_records(embedded);
+  end loop;
+end $$;
