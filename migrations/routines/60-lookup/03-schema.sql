@@ -9,7 +9,7 @@ begin
 end $$;
 
 -- In full, it has the whole description and the properties' JSON Schema too.
-create or replace function p8_core.describe_entity(_reader p8_core.reader, _entity p8_core.entities, _pending json, _full boolean)
+create or replace function p8_core.entity_summary(_reader p8_core.reader, _entity p8_core.entities, _pending json, _full boolean)
 returns json
 language sql stable as $$
   select json_object(
@@ -32,9 +32,9 @@ language sql stable as $$
   )
 $$;
 
-create or replace function p8_core.describe_entities(_reader p8_core.reader, _only_id int default null) returns json[]
+create or replace function p8_core.entity_summaries(_reader p8_core.reader, _only_id int default null) returns json[]
 language sql stable as $$
-  select array_agg(p8_core.describe_entity(_reader, e, waiting.models, _only_id is not null) order by e.name)
+  select array_agg(p8_core.entity_summary(_reader, e, waiting.models, _only_id is not null) order by e.name)
   from p8_core.entities e
   left join (
     select entity, json_agg(json_build_object('model', model, 'pending', pending, 'failed', failed)) as models
@@ -69,7 +69,7 @@ declare
 begin
   case lower(coalesce(facet, 'entities'))
     when 'entities' then
-      described := p8_core.describe_entities(reader);
+      described := p8_core.entity_summaries(reader);
       notes := array(select format('%s: %s.', syntax, answers) from p8_core.modes());
     when 'modes' then
       described := array(select to_json(m) from p8_core.modes() m);
@@ -97,7 +97,7 @@ begin
           concat_ws(', ', 'relations, modes, models, pending', p8_core.nearest_entities(reader, facet))
         ));
       end if;
-      described := p8_core.describe_entities(reader, entity_id);
+      described := p8_core.entity_summaries(reader, entity_id);
   end case;
 
   kept := array(
