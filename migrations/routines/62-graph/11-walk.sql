@@ -3,9 +3,9 @@
 
 -- The budget is the edges that the reader can follow. Those that are hidden or of another TYPE count only towards the
 -- second, larger bound, which has to be there for the time to have one.
-create or replace function p8_core.begin_walk(_relation text) returns p8_core.walk
+create or replace function p8_core.begin_walk(_relation text, _budget int default 20000) returns p8_core.walk
 language sql stable
-return (p8_core.reader(), p8_core.fold(_relation), 20000, 100000, false)::p8_core.walk;
+return (p8_core.reader(), p8_core.fold(_relation), _budget, 100000, false)::p8_core.walk;
 
 create or replace function p8_core.depth_limit(_depth int, _default int) returns int
 language plpgsql as $$

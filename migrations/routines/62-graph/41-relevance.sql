@@ -1,7 +1,8 @@
 create or replace function p8.relevance(names text[], relation text default null, max_rows int default null) returns json
 language plpgsql stable security definer as $$
 declare
-  walk p8_core.walk := p8_core.begin_walk(relation);
+  -- On a large graph this mode always spends its budget, and twice as much ranked hardly better in twice the time.
+  walk p8_core.walk := p8_core.begin_walk(relation, 10000);
   row_limit int := p8_core.row_limit(max_rows, 10);
   seeds record := p8_core.resolve_names(walk.reader, 'RELEVANCE', names, 100);
   around record := p8_core.surroundings(walk, seeds.keys);
