@@ -41,7 +41,7 @@ begin
     'create table %1$s (
        record_id uuid not null, tenant_id uuid not null, owner_id uuid not null, hash uuid not null, entity_id int not null,
        embedding %2$s(%3$s) storage plain not null,
-       primary key (entity_id, record_id, hash)
+       primary key (record_id, entity_id, hash)
      );
      create index on %1$s (tenant_id, entity_id, owner_id);
      create index on %1$s (hash, owner_id);
@@ -50,6 +50,26 @@ begin
     p8_core.vector_table(space.id), space.vector_type, size, replace(distance, 'inner_product', 'ip')
   );
 end $$;
+
+-- Planning dynamic SQL costs more than a small search. So p8_core.distances has a branch for each space, with its table
+-- and operator, and is written again when one comes or goes. The planner inlines it.
+create or replace function p8_core.write_distances() returns void
+language plpgsql as $$
+begin
+  execute format(
+    'create or replace function p8_core.distances(vector)
+     returns table (space_id int, entity_id int, record_id uuid, tenant_id uuid, owner_id uuid, distance float8)
+     language sql stable as %L',
+    (
+      select coalesce(string_agg(format(
+        'select %s, entity_id, record_id, tenant_id, owner_id, embedding %s $1::%s from %s', id, operator, vector_type, p8_core.vector_table(id)
+      ), ' union all '), 'select 0, 0, null::uuid, null::uuid, null::uuid, 0::float8 where false')
+      from p8_core.embedding_spaces
+    )
+  );
+end $$;
+
+select p8_core.write_distances();
 
 -- Brings the spaces, and what is embedded in them, in line with the definitions. Every change to those ends with it.
 create or replace function p8_core.sync_embeddings() returns void
@@ -80,6 +100,9 @@ begin
   where wanted.fingerprint = space.fingerprint and wanted.model::text <> space.model::text;
   perform p8_core.create_space(model) from p8_core.indexing_models()
   where fingerprint not in (select fingerprint from p8_core.embedding_spaces);
+  if found or gone_id is not null then
+    perform p8_core.write_distances();
+  end if;
 
   for embedded in
     insert into p8_core.embedded_entities as known

@@ -3,47 +3,74 @@ create or replace function p8_core.nearest_records(
   _reader p8_core.reader, _entity p8_core.entities, _space p8_core.embedding_spaces, _embedding jsonb, _wanted int
 ) returns p8_core.candidate[]
 language plpgsql stable
-set enable_seqscan = off set jit = off
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set jit = off
 as $$
 declare
   query vector := p8_core.query_vector(_space, _embedding);
-  vectors text := p8_core.vector_table(_space.id);
-  visible text := format(
-    'entity_id = %s and p8_core.reaches(tenant_id, owner_id, %L, %L, %L, %L)',
-    _entity.id, _entity.shared, _reader.tenant_id, _reader.user_id, _reader.whole_tenant
-  );
-  distance text := format('embedding %s $1::%s', _space.operator, _space.vector_type);
-  ranking constant text :=
-    'select (array_agg((%s, record_id, jsonb_build_object(''score'', (%s)::real))::p8_core.candidate order by distance, record_id))[:$2], sum(chunks)
-     from (select record_id, min(distance) as distance, count(*) as chunks from (%s) near group by 1 order by 2, 1 limit $3) best';
-  score text := case _space.operator when '<=>' then '1 - distance' when '<#>' then '-distance' else '1 / (1 + distance)' end;
-  -- The index walks past hidden rows too, so its cost falls as the visible set grows, and an exact search's rises.
-  exact_up_to int := greatest(1000, sqrt(10 * _wanted * greatest(0, (select reltuples from pg_class where oid = vectors::regclass))));
-  is_large boolean;
-  asked int := 2 * _wanted;
+  -- What p8_core.sees says of owners, as a range, so that one plan serves a member and an admin from the index.
+  any_owner boolean := _entity.shared or _reader.whole_tenant;
+  first_owner uuid := case when any_owner then '00000000-0000-0000-0000-000000000000' else _reader.user_id end;
+  last_owner uuid := case when any_owner then 'ffffffff-ffff-ffff-ffff-ffffffffffff' else _reader.user_id end;
+  total float8 := greatest(1, (select reltuples from pg_class where oid = p8_core.vector_table(_space.id)::regclass));
+  -- HNSW walks past hidden rows too, so its cost falls as the visible set grows, while an exact search's rises.
+  exact_up_to int := greatest(1000, sqrt(40 * _wanted * total));
+  asked int := _wanted * 3 / 2;
   seen int;
   nearest p8_core.candidate[];
 begin
-  execute format('select true from %s where %s offset %s limit 1', vectors, visible, exact_up_to) into is_large;
-  if is_large then
-    perform set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', least(1000, greatest(100, asked))::text, true);
-  end if;
-  -- One record's chunks can crowd out the others, so it asks for more until the index has no more to give.
-  while is_large loop
-    execute format(ranking, _entity.id, score, format(
-      'select record_id, %1$s as distance from %2$s where (%3$s) is true order by %1$s limit $3', distance, vectors, visible
-    )) into nearest, seen using query, _wanted, asked;
-    exit when seen is distinct from asked;
-    if cardinality(nearest) = _wanted then
-      return nearest;
-    end if;
-    asked := asked * 4;
-  end loop;
+  perform from p8_core.distances(query)
+  where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity.id) and owner_id between first_owner and last_owner
+  offset exact_up_to limit 1;
 
-  execute format(ranking, _entity.id, score, format('select record_id, %s as distance from %s where %s', distance, vectors, visible))
-  into nearest, seen using query, _wanted, _wanted;
-  return coalesce(nearest, '{}');
+  if found then
+    -- A larger graph needs a wider beam for the same recall: 40 at 10,000 vectors, 100 at a million.
+    perform set_config('hnsw.ef_search', least(1000, greatest(40, asked, 30 * log(total) - 80))::int::text, true),
+      set_config('hnsw.iterative_scan', 'relaxed_order', true);
+    -- One record's chunks can crowd out the others, so it asks for more until the index has no more to give.
+    loop
+      select array_agg(p8_core.scored(_space.operator, _entity.id, record_id, distance) order by distance, record_id), sum(chunks)
+      into nearest, seen
+      from (
+        select record_id, min(distance) as distance, count(*) as chunks
+        from (
+          select record_id, distance from p8_core.distances(query)
+          where space_id = _space.id and (entity_id = _entity.id and p8_core.sees(_reader, entity_id, tenant_id, owner_id)) is true
+          order by distance limit asked
+        ) near
+        group by record_id
+      ) best;
+      exit when seen is distinct from asked;
+      if cardinality(nearest) >= _wanted then
+        return nearest[:_wanted];
+      end if;
+      asked := asked * 4;
+    end loop;
+  end if;
+
+  return array(
+    select p8_core.scored(_space.operator, _entity.id, record_id, distance)
+    from (
+      select record_id, min(distance) as distance
+      from (
+        -- The fence keeps the planner from grouping by way of the primary key, which has every tenant's rows.
+        select record_id, distance from p8_core.distances(query)
+        where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity.id)
+          and owner_id between first_owner and last_owner and p8_core.sees(_reader, entity_id, tenant_id, owner_id)
+        offset 0
+      ) visible
+      group by record_id order by distance, record_id limit _wanted
+    ) best
+  );
 end $$;
+
+-- Under every operator, a higher score is nearer.
+create or replace function p8_core.scored(_operator text, _entity_id int, _record_id uuid, _distance float8)
+returns p8_core.candidate
+language sql stable as $$
+  select (_entity_id, _record_id, jsonb_build_object('score', (
+    case _operator when '<=>' then 1 - _distance when '<#>' then -_distance else 1 / (1 + _distance) end
+  )::real))::p8_core.candidate
+$$;
 
 create or replace function p8.semantic(embedding jsonb, entity text, model text default null, max_rows int default null)
 returns json

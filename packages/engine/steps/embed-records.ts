@@ -19,11 +19,15 @@ const GATHER_SECONDS = 0.5;
 const LAST_ATTEMPT = 3;
 const HARMLESS_TEXT = 'test';
 
-export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt }, { database, ...context }) => {
+export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt }, { database, outbound, signal }) => {
   const { model, records, chunks, full } = await database.call<Batch>('take_embedding_batch', { lease });
   // A vector travels as text, which Postgres reads far faster than a JSON array.
   const vectors: Record<string, string> = {};
   const refusals: Record<string, string> = {};
+
+  // The SDK leaves a listener on each signal that it is given.
+  const request = (texts: string[]): Promise<number[][]> =>
+    embed(model, texts, { outbound, signal: AbortSignal.any([signal]) });
 
   /** A provider refuses a whole request for one text, and some answer that with a 500. Halving finds the text. */
   async function embedChunks(entries: [hash: string, text: string][]): Promise<void> {
@@ -31,14 +35,14 @@ export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt }, { d
     if (!first) return;
     try {
       const texts = entries.map(([, text]) => text);
-      const embedded = await embed(model, texts, context);
+      const embedded = await request(texts);
       for (const [index, [hash]] of entries.entries()) vectors[hash] = writeJson(embedded[index]);
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       const { retryable, uncertain } = error.traits;
       if (retryable && !(uncertain && attempt >= LAST_ATTEMPT)) throw error;
       // If this fails too, no text is to blame.
-      await embed(model, [HARMLESS_TEXT], context);
+      await request([HARMLESS_TEXT]);
       if (entries.length === 1) refusals[first[0]] = error.message;
       else for (const half of halves(entries)) await embedChunks(half);
     }
