@@ -132,6 +132,12 @@ export interface CompiledToolServer {
   name: string;
   base_url: string;
   credential_ref?: string;
+  /** Whether `help` finds its tools for agents that do not list it. */
+  discoverable: boolean;
+  /** Which of an agent's calls wait for approval. `auto` is writes, unless the agent names that very tool. */
+  approval: 'auto' | 'writes' | 'always' | 'never';
+  /** The roles that may approve. Without it, the run's owner does. */
+  approvers?: string[];
 }
 
 /** A row of `p8_core.tools`. */

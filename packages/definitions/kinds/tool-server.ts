@@ -22,6 +22,9 @@ const schema = z.strictObject({
   ),
   base_url: fields.url.optional(),
   credential_ref: credentialRefSchema.optional(),
+  discoverable: z.boolean().optional(),
+  approval: z.enum(['auto', 'writes', 'always', 'never']).optional(),
+  approvers: z.array(z.string()).min(1, "must name a role; leave it out for the run's owner").optional(),
 });
 
 export type ToolServerDocument = z.infer<typeof schema>;
@@ -29,8 +32,12 @@ export type ToolServerDocument = z.infer<typeof schema>;
 export const toolServer: Kind<ToolServerDocument> = {
   schema,
   offers: (_document, imported) => imported?.tools.map(({ name }) => name) ?? [],
-  compile({ name, credential_ref }, _links, imported) {
+  compile(document, _links, imported) {
+    const { name, credential_ref, approval = 'auto', approvers } = document;
+    // With the deployment's credential, every caller who found a tool would act as the deployment.
+    const { discoverable = credential_ref?.startsWith('tenant:') ?? true } = document;
     const { base_url, tools } = imported as ImportedTools;
-    return { compiled: { name, base_url, credential_ref } satisfies CompiledToolServer, tools };
+    const compiled: CompiledToolServer = { name, base_url, credential_ref, discoverable, approval, approvers };
+    return { compiled, tools };
   },
 };
