@@ -4,6 +4,7 @@ import { didYouMean } from '../values/nearest.ts';
 import type { CompiledTool } from './compiled.ts';
 import type { Document } from './kinds/kind.ts';
 import type { Report } from './shape.ts';
+import { readArgumentOffer } from './tool-arguments.ts';
 import type { Path } from './yaml.ts';
 
 /** A link to a definition, or without a name to the default model. `as` is one of the things that it must offer. */
@@ -16,7 +17,7 @@ export interface Use {
 export interface Entry {
   kind: string;
   name: string;
-  /** A model's `chat`, `embedding` and `default`; an agent's `records`; a server's tools. Unknown for a faulty document. */
+  /** A model's `chat`, `embedding` and `default`; an agent's `records`; a server's tools and their arguments. Unknown for a faulty document. */
   offers?: string[];
   uses: Use[];
 }
@@ -44,6 +45,8 @@ const OFFERS: Record<string, string> = {
 };
 
 export function describeOffer(offer: string): string {
+  const bound = readArgumentOffer(offer);
+  if (bound) return `a source of the tool ${bound.tool} with the bound argument ${bound.argument}`;
   return OFFERS[offer] ?? `a source of the tool ${offer}`;
 }
 

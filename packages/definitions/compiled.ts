@@ -163,7 +163,12 @@ export interface CompiledAgent {
   /** JSON Schema of a record, when the agent has properties. */
   schema?: JsonObject;
   output: 'text' | 'structured';
-  /** Without `tools`, all of the server's. Otherwise their full names. */
-  tools: { server: string; tools?: string[] }[];
+  /** Without `tools`, all of the server's. Otherwise their full names. `bind` gives an object of fixed arguments. */
+  tools: { server: string; tools?: string[]; bind?: Template }[];
+  skills?: string[];
+  /** False keeps it to its own tools. */
+  discover?: boolean;
+  /** The only entities that it may read. */
+  entities?: string[];
   limit: number;
 }

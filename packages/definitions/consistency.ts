@@ -39,8 +39,9 @@ export function checkCycles(linked: Linked[], catalogue: Catalogue): void {
       continue;
     }
     open.add(entry);
-    for (const { kind, name } of entry.uses) {
-      const used = name === undefined ? undefined : catalogue.find(kind, name);
+    for (const { kind, name, as } of entry.uses) {
+      // To use an agent's records is not to run it, so agents may read their own and each other's.
+      const used = name === undefined || as === 'records' ? undefined : catalogue.find(kind, name);
       if (used && open.has(used)) reportCycle([...open].slice([...open].indexOf(used)), drafts);
       else if (used) stack.push(used);
     }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isJsonObject, type Json, type JsonObject } from '../../values/json.ts';
-import type { Links } from '../catalogue.ts';
+import { compileBind } from '../bind.ts';
+import type { Links, Use } from '../catalogue.ts';
 import type { CompiledAgent } from '../compiled.ts';
 import { compileEntity } from '../entity.ts';
 import { turnSteps } from '../workflow/compile.ts';
@@ -13,6 +14,12 @@ const PROVIDER_MODEL = /^(openai|anthropic):./;
 const RECORD_KEYWORDS = `$schema $id $comment $defs definitions title examples allOf anyOf oneOf not if then else
   dependentRequired dependentSchemas minProperties maxProperties`.split(/\s+/);
 
+const toolChoice = z.strictObject({
+  server: fields.text,
+  tools: z.array(fields.text).min(1, 'must name a tool').optional(),
+  bind: z.custom<JsonObject>(isJsonObject, 'must be a map from each argument to its value').optional(),
+});
+
 const schema = z.strictObject({
   ...Object.fromEntries(RECORD_KEYWORDS.map((keyword) => [keyword, z.unknown().optional()])),
   kind: z.literal('agent'),
@@ -20,9 +27,10 @@ const schema = z.strictObject({
   description: fields.description,
   roles: fields.roles,
   model: fields.text.optional(),
-  tools: z
-    .array(z.strictObject({ server: fields.text, tools: z.array(fields.text).min(1, 'must name a tool').optional() }))
-    .optional(),
+  tools: z.array(toolChoice).optional(),
+  skills: z.array(fields.text).optional(),
+  discover: z.boolean().optional(),
+  entities: z.array(fields.text).optional(),
   limit: z.int().min(1).max(1000).optional(),
   output: z.enum(['text', 'structured']).optional(),
 
@@ -59,6 +67,9 @@ export const agent: Kind<AgentDocument> = {
       schema: records?.schema,
       output: document.output ?? (records ? 'structured' : 'text'),
       tools: linkTools(document, links),
+      skills: linkAll(document.skills, { kind: 'skill' }, links, 'skills'),
+      discover: document.discover,
+      entities: linkAll(document.entities, { kind: 'agent', as: 'records' }, links, 'entities'),
       limit,
     };
     return { compiled, steps: turnSteps(name), entity: records?.entity };
@@ -77,13 +88,18 @@ function reportRecordKeys(document: AgentDocument, { report }: Links): undefined
   for (const [field, value] of Object.entries(given)) if (value) report([field], 'needs properties');
 }
 
+function linkAll(names: string[] | undefined, use: Use, links: Links, field: string): string[] | undefined {
+  return names && [...new Set(names.filter((name, index) => links.use({ ...use, name }, [field, index])))];
+}
+
 function linkTools({ tools: servers = [] }: AgentDocument, links: Links): CompiledAgent['tools'] {
-  return servers.map(({ server, tools }, index) => {
+  return servers.map(({ server, tools, bind }, index) => {
     if (servers.findIndex((other) => other.server === server) < index) {
       links.report(['tools', index, 'server'], `"${server}" is listed twice`);
     }
-    if (!links.use({ kind: 'toolserver', name: server }, ['tools', index, 'server']) || !tools) return { server };
-    const names = tools.map((tool, at) => links.tool(tool, ['tools', index, 'tools', at], server)?.name ?? tool);
-    return { server, tools: [...new Set(names)] };
+    if (!links.use({ kind: 'toolserver', name: server }, ['tools', index, 'server'])) return { server };
+    const names = tools?.map((tool, at) => links.tool(tool, ['tools', index, 'tools', at], server)?.name ?? tool);
+    const choice = { server, tools: names && [...new Set(names)] };
+    return { ...choice, bind: bind && compileBind(bind, choice, links, ['tools', index, 'bind']) };
   });
 }

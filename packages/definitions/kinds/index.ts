@@ -4,10 +4,11 @@ import type { Kind } from './kind.ts';
 import { model } from './model.ts';
 import { rateLimit } from './rate-limit.ts';
 import { schedule } from './schedule.ts';
+import { skill } from './skill.ts';
 import { toolServer } from './tool-server.ts';
 import { workflow } from './workflow.ts';
 
-const kinds = { model, toolserver: toolServer, agent, workflow, schedule, rate_limit: rateLimit };
+const kinds = { model, toolserver: toolServer, agent, skill, workflow, schedule, rate_limit: rateLimit };
 
 export type KindName = keyof typeof kinds;
 

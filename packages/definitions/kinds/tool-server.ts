@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '../../values/json.ts';
 import type { CompiledToolServer } from '../compiled.ts';
+import { argumentOffers } from '../tool-arguments.ts';
 import { credentialRefSchema } from '../workflow/schema.ts';
 import { fields, type ImportedTools, type Kind } from './kind.ts';
 
@@ -31,7 +32,7 @@ export type ToolServerDocument = z.infer<typeof schema>;
 
 export const toolServer: Kind<ToolServerDocument> = {
   schema,
-  offers: (_document, imported) => imported?.tools.map(({ name }) => name) ?? [],
+  offers: (_document, imported) => imported?.tools.flatMap((tool) => [tool.name, ...argumentOffers(tool)]) ?? [],
   compile(document, _links, imported) {
     const { name, credential_ref, approval = 'auto', approvers } = document;
     // With the deployment's credential, every caller who found a tool would act as the deployment.

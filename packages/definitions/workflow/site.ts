@@ -18,7 +18,7 @@ type Target = Pick<Reference, 'source' | 'step_no' | 'path'>;
 
 const ROOTS = ['run', 'steps', 'item', 'result', 'user'];
 const RUN_FACTS = ['$id', '$scheduled_at'];
-const USER_FACTS = ['id', 'name', 'tenant'];
+export const USER_FACTS = ['id', 'name', 'tenant'];
 const STEP_FACTS = ['result', 'response', 'idempotency_key'] as const;
 /** Stands in for a reference that was reported, so that compiling goes on to find the other faults. */
 const REPORTED: Target = { source: 'input', path: [] };
