@@ -23,12 +23,27 @@ create table p8_core.turns (
   agent text not null,
   status text not null default 'open',
   output json,
+  -- For a delegate's turn: its caller's turn in this session, and the call there, by its id and its idempotency key.
+  parent_branch text,
+  parent_turn int,
+  parent_call_id text,
+  parent_call_key text,
   primary key (session_id, branch, turn),
   constraint turn_status_is_known check (status in ('open', 'answered', 'abandoned')),
   constraint only_an_answer_has_output check ((status = 'answered') = (output is not null))
 );
 create unique index one_turn_at_a_time on p8_core.turns (session_id, branch) where status = 'open';
 create index turns_by_step on p8_core.turns (run_id, step_no, item);
+
+-- Steps that found their session busy, and come back for it in order.
+create table p8_core.waiting_turns (
+  session_id uuid not null references p8_core.sessions on delete cascade,
+  run_id uuid not null,
+  step_no int not null,
+  item int not null,
+  primary key (session_id, run_id, step_no, item)
+);
+alter table p8_core.waiting_turns enable row level security;
 
 -- Appended, and never changed.
 create table p8_core.messages (

@@ -3,7 +3,10 @@ import { Failure } from '../values/errors.ts';
 import type { Json } from '../values/json.ts';
 
 /** Deltas as they stream in, which are not stored, and each message once it is. */
-export type TurnEvent = Delta | { type: 'message'; message: Message };
+export type TurnEvent = (Delta | { type: 'message'; message: Message }) & {
+  /** In a delegate's turn: the calls that led to it, from the top down. */
+  via?: { call_id: string; agent: string }[];
+};
 
 export interface Toolbox {
   offers(): ToolOffer[];

@@ -19,7 +19,7 @@ export function serverTool({ tool, server, named }: ChosenTool, { outbound, sign
     name: tool.name,
     description: tool.description,
     parameters: tool.parameters,
-    async run(args, idempotencyKey) {
+    async run(args, { idempotencyKey }) {
       if (tool.writes && !named) {
         throw new Failure(`not run: ${tool.name} changes data, and this agent's definition does not name it`);
       }

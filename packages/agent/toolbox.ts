@@ -1,12 +1,25 @@
+import type { Routines } from '../database/database.ts';
 import { argumentsOf, type ToolCall, type ToolOffer, type ToolResult } from '../models/chat.ts';
 import { Failure, Refusal } from '../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../values/json.ts';
+import { requireApproval } from './control/approval.ts';
 import type { Toolbox } from './loop.ts';
 
 /** Anything that a model can call. */
 export interface AgentTool extends ToolOffer {
   /** Throws a `Failure` or a `Refusal` to tell the model. Any other error interrupts the turn. */
-  run(args: JsonObject, idempotencyKey: string): Promise<Json>;
+  run(args: JsonObject, call: CallPlace): Promise<Json>;
+  /** Each call waits for a person's approval before it runs. */
+  approval?: { approvers?: string[] };
+  /** What the call will really be made with, when that is more than the model wrote. */
+  shownArguments?(args: JsonObject): JsonObject;
+}
+
+/** Which call this is. Models repeat ids, but the place is unique in the turn, and the key everywhere. */
+export interface CallPlace {
+  id: string;
+  place: string;
+  idempotencyKey: string;
 }
 
 /** About 12,000 tokens. A result is sent again with every later request in its window. */
@@ -19,9 +32,13 @@ export interface ToolboxOptions {
   alsoOffered: ToolOffer[];
   idempotencyKey: string;
   signal: AbortSignal;
+  /** Acts as the run's owner. */
+  database: Routines;
+  lease: string;
 }
 
-export function toolbox(tools: AgentTool[], { alsoOffered, idempotencyKey, signal }: ToolboxOptions): Toolbox {
+export function toolbox(tools: AgentTool[], options: ToolboxOptions): Toolbox {
+  const { alsoOffered, idempotencyKey, signal, database, lease } = options;
   return {
     offers() {
       const offers = [...tools, ...alsoOffered];
@@ -33,7 +50,14 @@ export function toolbox(tools: AgentTool[], { alsoOffered, idempotencyKey, signa
 
     async run(call, place) {
       try {
-        const result = await find(tools, call.name).run(argumentsOf(call), `${idempotencyKey}.${place}`);
+        const tool = find(tools, call.name);
+        const args = argumentsOf(call);
+        const callKey = `${idempotencyKey}.${place}`;
+        if (tool.approval) {
+          const shown = { tool: tool.name, arguments: tool.shownArguments?.(args) ?? args };
+          await requireApproval(database, { lease, callKey, callId: call.id, ...shown, ...tool.approval });
+        }
+        const result = await tool.run(args, { id: call.id, place, idempotencyKey: callKey });
         const text = typeof result === 'string' && result.trim() ? result : writeJson(result);
         return { role: 'tool', call_id: call.id, text: cut(text), is_error: false };
       } catch (error) {

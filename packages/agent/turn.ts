@@ -47,6 +47,8 @@ export async function takeTurn(request: TurnRequest, context: TurnContext): Prom
       alsoOffered: answer.offers,
       idempotencyKey: `${idempotencyKey}.${begun.position}`,
       signal,
+      database,
+      lease: opening.lease,
     }),
     store: turnStore(database, opening.lease, recordSchema && agent.name),
     judge: answer.judge,

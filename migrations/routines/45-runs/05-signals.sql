@@ -11,6 +11,15 @@ begin
   return coalesce(caller.tenant_id = _run.tenant_id and caller.user_id <> _run.owner_id and _approvers ?| caller.roles, false);
 end $$;
 
+create or replace function p8_core.refuse_answer(_approvers jsonb) returns void
+language plpgsql as $$
+begin
+  perform p8_core.refuse(403, case
+    when _approvers is null then 'your roles let you read this run, but not change it'
+    else format('only a user with one of the roles %s may answer, and not the run''s owner', _approvers)
+  end);
+end $$;
+
 -- The signal step that the caller may answer. An approver need not be able to see the run.
 create or replace function p8_core.signal_step(_run p8_core.runs, _name text) returns p8_core.workflow_steps
 language plpgsql stable as $$
@@ -25,10 +34,7 @@ begin
   elsif step.name is null then
     perform p8_core.refuse(404, format('%s has no signal step named %s', _run.workflow, to_json(left(_name, 200))));
   end if;
-  perform p8_core.refuse(403, case
-    when step.spec ? 'approvers' then format('only a user with one of the roles %s may answer, and not the run''s owner', step.spec -> 'approvers')
-    else 'your roles let you read this run, but not change it'
-  end);
+  perform p8_core.refuse_answer(step.spec -> 'approvers');
 end $$;
 
 create or replace function p8_core.signal_schema(_run_id uuid, _step text) returns jsonb
