@@ -155,6 +155,11 @@ export interface CompiledTool {
   call: JsonObject;
 }
 
+export interface CompiledSkill {
+  name: string;
+  prompt: string;
+}
+
 export interface CompiledAgent {
   name: string;
   prompt: string;

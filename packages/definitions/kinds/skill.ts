@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { CompiledSkill } from '../compiled.ts';
 import { fields, type Kind } from './kind.ts';
 
 const schema = z.strictObject({
@@ -12,5 +13,5 @@ const schema = z.strictObject({
 
 export const skill: Kind<z.infer<typeof schema>> = {
   schema,
-  compile: ({ name, prompt }) => ({ compiled: { name, prompt } }),
+  compile: ({ name, prompt }) => ({ compiled: { name, prompt } satisfies CompiledSkill }),
 };
