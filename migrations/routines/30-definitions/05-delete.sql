@@ -31,6 +31,7 @@ begin
     delete from p8_core.tools where server = _name;
   elsif _kind = 'agent' then
     perform p8_core.drop_entity(_name, _drop_records);
+    perform p8_core.define_general_agent();
   elsif _kind = 'workflow' then
     perform p8_core.release_workflow(_name, _drop_schedules);
   end if;

@@ -1,3 +1,19 @@
+-- The steps of a version that is one outbound step: it is given the run's input, and its result is the run's output.
+create or replace function p8_core.store_lone_step(_version_id int, _name text, _kind text, _spec jsonb, _timeout_seconds float8)
+returns void
+language sql as $$
+  insert into p8_core.workflow_steps (
+    version_id, step_no, name, kind, role, needs, dependents, input, spec, timeout_seconds,
+    continue_on_failure, max_attempts, backoff_seconds, max_backoff_seconds
+  ) values (
+    _version_id, 0, _name, _kind, 'main', '{}', '{1}', '[{"source": "input", "path": [], "as_text": false}]',
+    _spec, _timeout_seconds, false, 3, 1, 60
+  ), (
+    _version_id, 1, '$end', 'end', 'main', '{0}', '{}',
+    '[{"source": "result", "step_no": 0, "path": [], "default": null, "as_text": false}]', '{}', null, false, 1, 0, 0
+  );
+$$;
+
 -- Stores a built-in workflow: one outbound step, which is given the run's input. It has versions but no definition, so
 -- nobody can start, list or replace it.
 create or replace function p8_core.define_builtin(_name text, _kind text, _spec jsonb, _timeout_seconds float8) returns void
@@ -13,13 +29,7 @@ begin
   insert into p8_core.definition_versions (kind, name, version, document, compiled, digest)
   values ('builtin', _name, coalesce(latest.version, 0) + 1, document, '{}', sha256(convert_to(document::text, 'utf8')))
   returning id into new_id;
-
-  insert into p8_core.workflow_steps (
-    version_id, step_no, name, kind, role, needs, dependents, input, spec, timeout_seconds,
-    continue_on_failure, max_attempts, backoff_seconds, max_backoff_seconds
-  ) values
-    (new_id, 0, _kind, _kind, 'main', '{}', '{1}', '[{"source": "input", "path": [], "as_text": false}]', _spec, _timeout_seconds, false, 3, 1, 60),
-    (new_id, 1, '$end', 'end', 'main', '{0}', '{}', null, '{}', null, false, 1, 0, 0);
+  perform p8_core.store_lone_step(new_id, _kind, _kind, _spec, _timeout_seconds);
 end $$;
 
 create or replace function p8_core.builtin_version(_name text) returns p8_core.definition_versions
