@@ -53,6 +53,7 @@ export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy
   return {
     vault,
     forTenant: (tenantId) => ({
+      tenantId,
       // Undici and Node each declare the classes of fetch, so their types differ in name alone.
       fetch: guardedFetch as typeof fetch,
       secret: (ref, origin) => readSecret(tenantId, ref, origin),

@@ -30,6 +30,7 @@ export interface OutboundReply {
 
 /** Every call that leaves the product, on behalf of one tenant. Private addresses are refused. */
 export interface Outbound {
+  readonly tenantId: string;
   /** Resolves with any status. Network errors become a retryable `Failure`. */
   send(request: OutboundRequest): Promise<OutboundReply>;
   /** For SDKs. It dials through the same guard, and follows no redirect. */

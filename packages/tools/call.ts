@@ -25,6 +25,10 @@ export async function callTool(
   if (issues.length > 0) {
     throw new Failure(`the arguments of ${tool.name} are not valid: ${issues.map(describeIssue).join('; ')}`);
   }
+  if (tool.call.protocol === 'mcp') {
+    const { callMcpTool } = await import('./mcp/call.ts');
+    return callMcpTool(tool, server, args as JsonObject, { outbound, signal, idempotencyKey });
+  }
   const request = await buildRequest(tool.call as HttpCall, server, args as JsonObject);
   const headers = { ...request.headers, 'idempotency-key': idempotencyKey };
   return resultOf(await outbound.send({ ...request, headers, maxBytes: LIMITS.resultBytes, signal }));

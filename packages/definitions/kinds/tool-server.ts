@@ -5,7 +5,7 @@ import { argumentOffers } from '../tool-arguments.ts';
 import { credentialRefSchema } from '../workflow/schema.ts';
 import { fields, type ImportedTools, type Kind } from './kind.ts';
 
-const schema = z.strictObject({
+const keys = z.strictObject({
   kind: z.literal('toolserver'),
   // It is the first part of SERVER__OPERATION, which has to be unambiguous and fit in 64 characters.
   name: z
@@ -17,15 +17,25 @@ const schema = z.strictObject({
     .refine((name) => name !== 'agent', '"agent" is reserved'),
   description: fields.description,
   roles: fields.roles,
-  openapi: z.union(
-    [fields.url, z.record(z.string(), z.unknown() as z.ZodType<Json>)],
-    'must be the URL of an OpenAPI document, or the document itself',
-  ),
+  openapi: z
+    .union(
+      [fields.url, z.record(z.string(), z.unknown() as z.ZodType<Json>)],
+      'must be the URL of an OpenAPI document, or the document itself',
+    )
+    .optional(),
+  mcp: fields.url.optional(),
   base_url: fields.url.optional(),
   credential_ref: credentialRefSchema.optional(),
   discoverable: z.boolean().optional(),
   approval: z.enum(['auto', 'writes', 'always', 'never']).optional(),
   approvers: z.array(z.string()).min(1, "must name a role; leave it out for the run's owner").optional(),
+});
+
+const schema = keys.superRefine(({ openapi, mcp, base_url }, context) => {
+  const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+  if (!openapi && !mcp) refuse('openapi', 'is required, unless mcp gives the URL of an MCP server');
+  if (mcp && openapi) refuse('mcp', 'cannot stand beside openapi; a tool server has one or the other');
+  if (mcp && base_url) refuse('base_url', 'is only for openapi; mcp is itself the address');
 });
 
 export type ToolServerDocument = z.infer<typeof schema>;

@@ -6,7 +6,7 @@ import { Faults } from '../../definitions/faults.ts';
 import type { ToolServerDocument } from '../../definitions/kinds/tool-server.ts';
 import { schedulesIn } from '../../definitions/scheduled-workflows.ts';
 import type { Outbound } from '../../outbound/outbound.ts';
-import { importOpenApi } from '../../tools/openapi/import.ts';
+import { importToolServer } from '../../tools/import.ts';
 import { Failure, type Issue, Refusal } from '../../values/errors.ts';
 import { type Again, untilSettled } from './retry.ts';
 
@@ -75,14 +75,16 @@ async function importTools(drafts: Draft[], outbound: Outbound): Promise<void> {
 }
 
 async function importServer(draft: Draft, outbound: Outbound): Promise<void> {
+  const document = draft.document as ToolServerDocument;
+  const source = document.mcp ? 'mcp' : 'openapi';
   try {
-    const { skipped, ...imported } = await importOpenApi(draft.document as ToolServerDocument, outbound);
+    const { skipped, ...imported } = await importToolServer(document, outbound);
     draft.imported = imported;
-    for (const { operation, reason } of skipped) draft.warn(['openapi'], `${operation} is left out: ${reason}`);
+    for (const { operation, reason } of skipped) draft.warn([source], `${operation} is left out: ${reason}`);
   } catch (error) {
     if (!(error instanceof Failure || error instanceof Refusal)) throw error;
     draft.document = undefined;
-    const { field = 'openapi', message } = (error instanceof Refusal && error.issues[0]) || { message: error.message };
+    const { field = source, message } = (error instanceof Refusal && error.issues[0]) || { message: error.message };
     draft.report([field], message);
   }
 }

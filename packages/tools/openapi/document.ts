@@ -4,12 +4,8 @@ import type { Outbound } from '../../outbound/outbound.ts';
 import { failureOfStatus } from '../../outbound/status.ts';
 import { messageOf, Refusal } from '../../values/errors.ts';
 import { type Json, type JsonObject, readJson } from '../../values/json.ts';
+import { IMPORT_BYTES, IMPORT_MS } from '../imported.ts';
 import { objectOf } from './nodes.ts';
-
-/** Larger than a request, since the documents of the biggest public APIs are. */
-const MAX_BYTES = 20 * 1024 * 1024;
-/** The apply that waits for it has to answer within API Gateway's time. */
-const TIMEOUT_MS = 20_000;
 
 /** The document, and its address when it was given as a URL. */
 export async function loadDocument(given: Json, outbound: Outbound): Promise<{ document: JsonObject; address?: URL }> {
@@ -25,8 +21,8 @@ export async function loadDocument(given: Json, outbound: Outbound): Promise<{ d
 }
 
 async function download(url: URL, outbound: Outbound): Promise<string> {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const { status, headers, text } = await outbound.send({ url, method: 'GET', maxBytes: MAX_BYTES, signal });
+  const signal = AbortSignal.timeout(IMPORT_MS);
+  const { status, headers, text } = await outbound.send({ url, method: 'GET', maxBytes: IMPORT_BYTES, signal });
   if (status >= 300) throw failureOfStatus(status, headers, text);
   return text;
 }

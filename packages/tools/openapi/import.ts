@@ -2,6 +2,7 @@ import type { CompiledTool } from '../../definitions/compiled.ts';
 import type { Outbound } from '../../outbound/outbound.ts';
 import { messageOf } from '../../values/errors.ts';
 import type { Json, JsonObject } from '../../values/json.ts';
+import type { ImportedServer } from '../imported.ts';
 import { toolNamer } from '../names.ts';
 import { loadDocument } from './document.ts';
 import { objectOf, resolve, stringOf } from './nodes.ts';
@@ -19,19 +20,8 @@ export interface OpenApiDefinition {
   credential_ref?: string;
 }
 
-export interface Skipped {
-  operation: string;
-  reason: string;
-}
-
-export interface ImportedTools {
-  base_url: string;
-  tools: CompiledTool[];
-  skipped: Skipped[];
-}
-
 /** A tool for each operation that can be one. A document that is of no use at all is a `Refusal` naming the field. */
-export async function importOpenApi(definition: OpenApiDefinition, outbound: Outbound): Promise<ImportedTools> {
+export async function importOpenApi(definition: OpenApiDefinition, outbound: Outbound): Promise<ImportedServer> {
   const { document, address } = await loadDocument(definition.openapi, outbound);
   const servers = serversOf(document, address, definition);
   const api = { document, servers, schemas: new Schemas(document), hasCredential: Boolean(definition.credential_ref) };

@@ -16,7 +16,7 @@ export function stringOf(node: Json | undefined): string | undefined {
 
 /** What a `$ref` points to. Nothing outside the document is ever read. */
 export function pointTo(document: JsonObject, ref: string): Json {
-  if (!ref.startsWith('#/')) throw new Error(`$ref ${ref} is outside the document; bundle it into one file`);
+  if (!/^#(?:\/|$)/.test(ref)) throw new Error(`$ref ${ref} is outside the document; bundle it into one file`);
   let node: Json = document;
   for (const token of percentDecode(ref).split('/').slice(1)) {
     const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
