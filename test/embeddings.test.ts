@@ -25,6 +25,8 @@ beforeAll(async () => {
   scripted = await startScriptedModel(
     () => ({}),
     async (texts, model, dimensions) => {
+      // Each entity is an agent too, which is embedded for help.
+      if (texts.every((text) => text.startsWith('agent '))) return countWords(texts, model, dimensions);
       await beforeAnswer?.(texts, model);
       calls.push(texts);
       return countWords(texts, model, dimensions);

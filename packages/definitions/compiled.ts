@@ -61,8 +61,8 @@ export interface Specs {
   fail: Record<string, never>;
   /** A `RestInput`. */
   rest: { method: string; credential_ref?: string; credential_header?: string; origins?: string[] };
-  /** The text. With `records`, which only the built-in workflow has, the text is that of pending records. */
-  embed: { model?: string; records?: true };
+  /** The text. Built-in workflows have `records` or `topics` instead, and embed those that are pending. */
+  embed: { model?: string; records?: true; topics?: true };
   /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`. */
   agent: { agent: string };
   /** The arguments. */
@@ -126,6 +126,11 @@ export interface CompiledModel {
   /** Records are embedded with it even though it is not the default. */
   index?: boolean;
   max_tokens?: number;
+  /** Fields of the request. A null takes one out. */
+  options?: JsonObject;
+  fallback?: string[];
+  /** Added by `p8_core.find_model`: those models, and then theirs, each once. */
+  fallbacks?: CompiledModel[];
 }
 
 export interface CompiledToolServer {

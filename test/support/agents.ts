@@ -17,6 +17,8 @@ const operation = (operationId) => ({
 });
 
 export const model = await startScriptedModel((request) => given.script(request));
+/** Apart from `model`, whose requests would otherwise include the topics of help, embedded in the background. */
+const embedder = await startScriptedModel(() => ({}));
 export const shop = await startService((request) => given.serve(request));
 export const server = await startServer({ env: { P8_SECRET_MODEL_KEY: SECRET } });
 const paths = { '/orders/{id}': { get: operation('getOrder'), delete: operation('cancelOrder') } };
@@ -32,7 +34,14 @@ await server.apply([
     credential_ref: 'MODEL_KEY',
     default: api === 'openai-chat',
   })),
-  { kind: 'model', name: 'vectors', api: 'openai-embeddings', model: 'scripted', base_url: model.url, dimensions: 4 },
+  {
+    kind: 'model',
+    name: 'vectors',
+    api: 'openai-embeddings',
+    model: 'scripted',
+    base_url: embedder.url,
+    dimensions: 4,
+  },
   { kind: 'toolserver', name: 'shop', openapi, base_url: shop.url },
   { kind: 'toolserver', name: 'office', openapi, base_url: shop.url, roles: ['admin'] },
   agent('Clerk', { tools: [{ server: 'shop' }, { server: 'office' }] }),
@@ -51,7 +60,7 @@ beforeEach(() => {
   shop.requests.length = 0;
   given.serve = ({ path }) => ({ json: { path } });
 });
-afterAll(() => Promise.all([server.close(), model.close(), shop.close()]));
+afterAll(() => Promise.all([server.close(), model.close(), embedder.close(), shop.close()]));
 
 /** The model's replies, in order. The last one is repeated. */
 export function replies(...list) {

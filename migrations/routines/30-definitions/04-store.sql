@@ -40,6 +40,7 @@ begin
   end loop;
 
   perform p8_core.sync_embeddings() where exists (select from unnest(definitions) where kind in ('agent', 'model'));
+  perform p8_core.sync_topics() where exists (select from unnest(definitions) where kind in ('agent', 'model', 'skill', 'toolserver'));
   if _dry_run then
     raise sqlstate 'P8200';
   end if;

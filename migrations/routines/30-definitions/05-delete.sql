@@ -35,7 +35,7 @@ begin
   elsif _kind = 'workflow' then
     perform p8_core.release_workflow(_name, _drop_schedules);
   end if;
-  perform p8_core.sync_embeddings();
+  perform p8_core.sync_embeddings(), p8_core.sync_topics();
   return '{}';
 exception when lock_not_available or deadlock_detected then
   return '{"again": true}';

@@ -1,4 +1,4 @@
-// The step of the built-in workflow `embed_records`. Each lease embeds one batch of its owner's pending text.
+// The step of the built-in workflows `embed_records` and `embed_topics`. Each lease embeds one batch of pending text.
 import type { CompiledModel } from '../../definitions/compiled.ts';
 import { embed } from '../../models/openai-embeddings.ts';
 import { Failure, Pause } from '../../values/errors.ts';
@@ -19,8 +19,9 @@ const GATHER_SECONDS = 0.5;
 const LAST_ATTEMPT = 3;
 const HARMLESS_TEXT = 'test';
 
-export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt }, { database, outbound, signal }) => {
-  const { model, records, chunks, full } = await database.call<Batch>('take_embedding_batch', { lease });
+export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt, spec }, { database, outbound, signal }) => {
+  const batch = spec.topics ? 'topic_batch' : 'embedding_batch';
+  const { model, records, chunks, full } = await database.call<Batch>(`take_${batch}`, { lease });
   // A vector travels as text, which Postgres reads far faster than a JSON array.
   const vectors: Record<string, string> = {};
   const refusals: Record<string, string> = {};
@@ -53,7 +54,7 @@ export const embedRecords: StepHandler<'embed'> = async ({ lease, attempt }, { d
     await embedChunks(Object.entries(chunks));
   } finally {
     // What has been paid for is kept, even if the rest failed.
-    over = await database.call<boolean>('store_embedding_batch', { lease, records, vectors, refusals });
+    over = await database.call<boolean>(`store_${batch}`, { lease, records, vectors, refusals });
   }
   if (!over) throw new Pause('more records are pending', full ? 0 : GATHER_SECONDS);
   return { result: null };

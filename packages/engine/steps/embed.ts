@@ -6,7 +6,7 @@ import { embedRecords } from './embed-records.ts';
 
 export const embedStep: StepHandler<'embed'> = async (claim, context) => {
   const { input, spec, owner_id } = claim;
-  if (spec.records) return embedRecords(claim, context);
+  if (spec.records || spec.topics) return embedRecords(claim, context);
   if (typeof input !== 'string') throw new Failure('embed: must be text');
   const model = await context.database
     .as(owner_id)
