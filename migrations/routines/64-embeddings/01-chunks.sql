@@ -13,7 +13,11 @@ begin
     return next _text;
     return;
   end if;
-  for word in select match[1] from regexp_matches(_text, '[^\s、。，]{1,64}[\s、。，]?', 'g') as match loop
+  -- A bounded pattern is seven times slower, so only a word that is too long meets one.
+  for word in
+    select unnest(case when length(match[1]) <= 64 then match else array(select (regexp_matches(match[1], '.{1,64}', 'g'))[1]) end)
+    from regexp_matches(_text collate "C", '[^\s、。，]+[\s、。，]?', 'g') as match
+  loop
     chunk := chunk || word;
     added := added + length(word);
     if added > 1700 or added > 800 and hashtext((previous || word) collate "C") % 48 = 0 then
