@@ -1,4 +1,5 @@
--- Versions are never changed or deleted, so a run can always finish on the one that it started on.
+-- Versions are never changed or deleted, so a run can always finish on the one that it started on. Only a
+-- plan's, which belongs to one run, is pruned with it.
 create table p8_core.definition_versions (
   id int generated always as identity primary key,
   kind text not null,

@@ -24,3 +24,12 @@ create table p8_core.approvals (
 );
 create index approvals_by_call_key on p8_core.approvals (call_key);
 create index approvals_undecided on p8_core.approvals (tenant_id, root_id) where decision is null;
+-- Who may hand work to whom. One apply may store the two agents in either order, so the compiler checks `delegate`.
+create table p8_core.delegates (
+  kind text not null default 'agent' constraint only_agents_delegate check (kind = 'agent'),
+  agent text not null,
+  delegate text not null,
+  primary key (agent, delegate),
+  foreign key (kind, agent) references p8_core.definitions on delete cascade
+);
+alter table p8_core.delegates enable row level security;

@@ -1,5 +1,5 @@
 import type { ChatModel, Delta, Message, Reply, ToolCall, ToolOffer, ToolResult } from '../models/chat.ts';
-import { Failure } from '../values/errors.ts';
+import { Failure, Pause } from '../values/errors.ts';
 import type { Json } from '../values/json.ts';
 
 /** Deltas as they stream in, which are not stored, and each message once it is. */
@@ -36,6 +36,8 @@ export interface Turn {
   messages: Message[];
   /** Model calls, over all attempts. */
   limit: number;
+  /** When this process has to stop, in epoch milliseconds. */
+  deadline: number;
   model: ChatModel;
   tools: Toolbox;
   store: TurnStore;
@@ -43,11 +45,16 @@ export interface Turn {
   emit(event: TurnEvent): void;
 }
 
+/** Time for a slow reply or a tool call. A step is claimed only with more than this left, so each claim gets on. */
+const RESERVE_MS = 120_000;
+
 /** Goes on from the recorded messages until there is an answer. Starting and resuming are the same thing. */
 export async function runTurn(turn: Turn): Promise<Json> {
   const { system, history, messages, limit, model, tools, store, judge, emit } = turn;
   for (;;) {
+    pauseNear(turn.deadline);
     await runOpenCalls(turn);
+    pauseNear(turn.deadline);
     const reply = await model({ system, tools: tools.offers(), messages: [...history, ...messages] }, emit);
     const verdict = judge(reply, messages);
     const group = [reply, ...verdict.feedback];
@@ -84,8 +91,16 @@ async function runOpenCalls(turn: Turn): Promise<void> {
     await recorded;
   });
   // When one is interrupted, the others still get to record what they have done.
-  await Promise.allSettled(running);
-  await Promise.all(running);
+  const errors = (await Promise.allSettled(running)).flatMap((call) =>
+    call.status === 'rejected' ? [call.reason] : [],
+  );
+  // Nothing would wake the turn for a call that has to go again, so a wait for others gives way to it.
+  if (errors.length > 0)
+    throw errors.find((error) => !(error instanceof Pause) || error.seconds !== undefined) ?? errors[0];
+}
+
+function pauseNear(deadline: number): void {
+  if (deadline - Date.now() < RESERVE_MS) throw new Pause('this invocation is running out of time', 0);
 }
 
 function add({ messages, emit }: Turn, recorded: Message[]): void {

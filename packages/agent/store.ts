@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Routines } from '../database/database.ts';
 import type { CompiledAgent, CompiledModel } from '../definitions/compiled.ts';
 import type { Message } from '../models/chat.ts';
-import { Failure, Refusal } from '../values/errors.ts';
+import { Failure, Pause, Refusal } from '../values/errors.ts';
 import { type Json, writeJson } from '../values/json.ts';
+import type { Delegate } from './control/delegate.ts';
 import type { TurnStore } from './loop.ts';
 import type { ChosenTool } from './server-tools.ts';
 
@@ -15,12 +15,16 @@ export interface Opening {
   session?: string;
   /** In place of the agent's. */
   model?: string;
+  /** For a delegate's turn: its caller's branch, and the id and idempotency key of the call. */
+  call?: { branch: string; id: string; key: string };
 }
 
 export interface Beginning {
   agent: CompiledAgent;
   model: CompiledModel;
   tools: ChosenTool[];
+  delegates: Delegate[];
+  branch: string;
   /** Where the turn starts in its branch. */
   position: number;
   history: Message[];
@@ -28,32 +32,26 @@ export interface Beginning {
 }
 
 const WINDOW_MESSAGES = 40;
-const FIRST_WAIT_MS = 50;
-const LONGEST_WAIT_MS = 1000;
 
-/** Waits while another turn has the session. Gives only the output when an earlier attempt got as far as that. */
+/** Pauses while another turn has the session. Gives only the output when an earlier attempt got as far as that. */
 export async function beginTurn(
   database: Routines,
   { question, ...opening }: Opening,
-  signal: AbortSignal,
 ): Promise<Beginning | { output: Json }> {
   const args = { ...opening, question: { role: 'user', text: question }, window: WINDOW_MESSAGES };
-  for (let wait = FIRST_WAIT_MS; ; wait = Math.min(wait * 2, LONGEST_WAIT_MS)) {
-    const begun = await database.call<Beginning | { output: Json } | null>('begin_turn', args);
-    if (begun) return begun;
-    await sleep(wait);
-    signal.throwIfAborted();
-  }
+  const begun = await database.call<Beginning | { output: Json } | { busy_for: number }>('begin_turn', args);
+  if ('busy_for' in begun) throw new Pause('another turn has the session', begun.busy_for);
+  return begun;
 }
 
 /** `database` acts as the run's owner. With `entity`, the answer is also saved as a record of it. */
-export function turnStore(database: Routines, lease: string, entity?: string): TurnStore {
+export function turnStore(database: Routines, lease: string, branch: string, entity?: string): TurnStore {
   const store: TurnStore = {
-    record: (messages) => database.call('record_messages', { lease, messages }),
-    abandon: (messages) => database.call('abandon_turn', { lease, messages }),
+    record: (messages) => database.call('record_messages', { lease, branch, messages }),
+    abandon: (messages) => database.call('abandon_turn', { lease, branch, messages }),
     async answer(messages, output) {
       try {
-        await database.call('answer_turn', { lease, messages, output: writeJson(output), entity });
+        await database.call('answer_turn', { lease, branch, messages, output: writeJson(output), entity });
       } catch (error) {
         if (!(error instanceof Refusal && ['invalid', 'forbidden'].includes(error.kind))) throw error;
         // The reply was paid for, so it is kept, but not as accepted.

@@ -1,4 +1,5 @@
 import type { Routines } from '../database/database.ts';
+import type { PlannedAction } from '../definitions/workflow/plan-rights.ts';
 import { argumentsOf, type ToolCall, type ToolOffer, type ToolResult } from '../models/chat.ts';
 import { Failure, Refusal } from '../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../values/json.ts';
@@ -13,6 +14,8 @@ export interface AgentTool extends ToolOffer {
   approval?: { approvers?: string[] };
   /** What the call will really be made with, when that is more than the model wrote. */
   shownArguments?(args: JsonObject): JsonObject;
+  /** The step that makes the same call in a plan. Without it, a plan cannot. */
+  planned?: PlannedAction;
 }
 
 /** Which call this is. Models repeat ids, but the place is unique in the turn, and the key everywhere. */

@@ -4,6 +4,8 @@ import type { ModelContext } from '../models/connection.ts';
 import { Failure } from '../values/errors.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 import { answerRules } from './answer.ts';
+import { delegateTool, within } from './control/delegate.ts';
+import { type PlanRunner, planTool } from './control/plan.ts';
 import { runTurn, type TurnEvent } from './loop.ts';
 import { serverTool } from './server-tools.ts';
 import { type Beginning, beginTurn, type Opening, turnStore } from './store.ts';
@@ -16,22 +18,30 @@ export interface TurnRequest extends Opening {
   limit?: number;
   /** The step's. The answer has to fit this as well as the agent's own. */
   outputSchema: JsonObject | null;
+  /** Holds the agent and its delegates to these entities, as well as to their own. */
+  confinedTo?: string[];
 }
 
 export interface TurnContext extends ModelContext {
   /** Acts as the run's owner. */
   database: Routines;
   emit?(event: TurnEvent): void;
+  /** When this process has to stop, in epoch milliseconds. */
+  deadline: number;
+  runPlan: PlanRunner;
+  via?: TurnEvent['via'];
 }
 
 /** Takes or resumes the turn of the step that holds the lease, and gives its text or its validated object. */
 export async function takeTurn(request: TurnRequest, context: TurnContext): Promise<Json> {
-  const { idempotencyKey, limit, outputSchema, ...opening } = request;
+  const { idempotencyKey, limit, outputSchema, confinedTo, ...opening } = request;
   const { database, signal, emit = () => {} } = context;
-  const begun = await beginTurn(database, opening, signal);
+  const begun = await beginTurn(database, opening);
   if ('output' in begun) return begun.output;
 
   const { agent } = begun;
+  agent.entities = within(agent.entities, confinedTo);
+  const delegator = { lease: opening.lease, branch: begun.branch, context, takeTurn };
   const recordSchema = agent.output === 'structured' ? agent.schema : undefined;
   const answer = await answerRules([recordSchema, outputSchema].filter((schema) => schema != null));
   const tools = begun.tools.map((chosen) => serverTool(chosen, context));
@@ -50,9 +60,10 @@ export async function takeTurn(request: TurnRequest, context: TurnContext): Prom
       database,
       lease: opening.lease,
     }),
-    store: turnStore(database, opening.lease, recordSchema && agent.name),
+    store: turnStore(database, opening.lease, begun.branch, recordSchema && agent.name),
     judge: answer.judge,
-    emit,
+    deadline: context.deadline,
+    emit: (event) => emit(context.via ? { ...event, via: context.via } : event),
   }).catch((error: unknown) => {
     throw error instanceof Failure
       ? new Failure(error.message, { ...error.traits, uncertain: mayHaveWritten(begun) })

@@ -65,7 +65,7 @@ listCommand('runs', 'list runs, newest first')
   .option('--status <status>', 'running, waiting, succeeded, failed or cancelled')
   .action(async (options) => (await lists()).runs(options));
 
-listCommand('approvals', 'list the steps that wait for your answer').action(async (options) =>
+listCommand('approvals', 'list the steps and tool calls that wait for your answer').action(async (options) =>
   (await lists()).approvals(options),
 );
 
@@ -86,6 +86,11 @@ command(program, 'retry <run>', 'go on from the step that failed')
 command(program, 'signal <run> <step> [json]', 'send a signal step its value, as JSON or @FILE')
   .option('--index <n>', 'the item, in a matrix of signals')
   .action(async (id, step, value, options) => (await runs()).signal(id, step, value, options));
+
+command(program, 'approve <run> [call]', 'let a tool call that waits for your approval run')
+  .option('--deny', 'refuse it instead')
+  .option('--reason <text>', 'told to the model, with --deny')
+  .action(async (id, call, options) => (await import('./commands/approve.ts')).approve(id, call, options));
 
 command(program.command('user').description('manage users'), 'add <name>', 'add a user and print their key')
   .option('--tenant <name>', 'by default your own; an operator may name a new one')

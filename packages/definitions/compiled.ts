@@ -49,12 +49,15 @@ export interface RestInput {
   body?: Json;
 }
 
-/** Each kind's fixed settings. The comment says what the step's `input` template gives. */
+/**
+ * Each kind's fixed settings. The comment says what the step's `input` template gives. Each step of a
+ * plan also has the `entities` that its SQL is held to.
+ */
 export interface Specs {
   /** No input. */
   sql: { statement: Statement };
   /** A `ModeQuery`, unless it is a `statement`. One that `embeds` is outbound: a runner embeds, and Postgres searches. */
-  p8ql: { statement?: Statement; embeds?: true };
+  p8ql: { statement?: Statement; embeds?: true; entities?: string[] };
   /** An array of records, or one. */
   save: { entity: string };
   /** The message. */
@@ -63,10 +66,11 @@ export interface Specs {
   rest: { method: string; credential_ref?: string; credential_header?: string; origins?: string[] };
   /** The text. Built-in workflows have `records` or `topics` instead, and embed those that are pending. */
   embed: { model?: string; records?: true; topics?: true };
-  /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`. */
-  agent: { agent: string };
-  /** The arguments. */
-  tool: { server: string; tool: string };
+  /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`.
+   * With `summary`, which only a built-in workflow has, the step writes a session's summary instead. */
+  agent: { agent: string } | { summary: true };
+  /** The arguments. Only a plan's step has `bind` and `approval`, which are those of the agent that wrote it. */
+  tool: { server: string; tool: string; bind?: JsonObject; approval?: { approvers?: string[] } };
   /** What the worker is given. */
   work: { queue: string };
   /** The array of items, unless `rows` is there. Its children are the step numbered `template_no`. */
@@ -176,9 +180,13 @@ export interface CompiledAgent {
   /** Without `tools`, all of the server's. Otherwise their full names. `bind` gives an object of fixed arguments. */
   tools: { server: string; tools?: string[]; bind?: Template }[];
   skills?: string[];
+  delegates?: string[];
+  /** Whether it may write and run a workflow. */
+  plan?: boolean;
   /** False keeps it to its own tools. */
   discover?: boolean;
   /** The only entities that it may read. */
   entities?: string[];
   limit: number;
+  context?: { window_messages?: number; summary_model?: string };
 }

@@ -44,7 +44,7 @@ export async function runQuery(
   text: string,
   { entities }: QueryScope = {},
 ): Promise<QueryReply> {
-  const database: Routines = { call: (routine, args) => context.database.call(routine, { ...args, entities }) };
+  const database = narrowed(context.database, { entities });
   const query = parseQuery(text);
   if (query.mode === 'SQL') return runSql(database, query.sql);
   if (!needsEmbedding(query.mode)) return database.call<QueryReply>('query_mode', { query });
@@ -56,6 +56,11 @@ export async function runQuery(
     const cause = timeout.aborted ? `no answer came in ${EMBEDDING_SECONDS} s` : messageOf(error);
     throw new Refusal('unavailable', `the text could not be embedded (${cause}); TEXT searches without a model`);
   });
+}
+
+/** The query routines, held to the scope. */
+export function narrowed(database: Routines, { entities }: QueryScope): Routines {
+  return { call: (routine, args) => database.call(routine, { ...args, entities }) };
 }
 
 /** SEMANTIC and SEARCH. The vector carries its model's space, so it is never compared with another model's. */

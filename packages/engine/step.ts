@@ -44,6 +44,8 @@ export interface StepContext {
   deadline: number;
   /** Tells those in this process who watch the root run. It is not stored. */
   emit(event: RunEvent): void;
+  /** Sends the messages for steps that the handler's own writes have made ready. */
+  relay(): Promise<void>;
 }
 
 export interface StepOutput {

@@ -24,3 +24,11 @@ begin
   end loop;
   return jsonb_build_object('steps', steps, 'warnings', warnings);
 end $$;
+
+create or replace function p8_core.store_steps(_version_id int, _steps jsonb) returns void
+language sql as $$
+  insert into p8_core.workflow_steps
+  select typed.*
+  from jsonb_array_elements(_steps) step,
+    jsonb_populate_record(null::p8_core.workflow_steps, step || jsonb_build_object('version_id', _version_id)) typed;
+$$;

@@ -36,12 +36,10 @@ begin
   set (version_id, current_version, roles, offers, uses)
     = (excluded.version_id, excluded.current_version, excluded.roles, excluded.offers, excluded.uses);
 
-  insert into p8_core.workflow_steps
-  select typed.*
-  from jsonb_array_elements(_new.steps) step,
-    jsonb_populate_record(null::p8_core.workflow_steps, step || jsonb_build_object('version_id', stored.id)) typed;
-
-  if _new.kind = 'toolserver' then
+  perform p8_core.store_steps(stored.id, _new.steps);
+  if _new.kind = 'agent' then
+    perform p8_core.store_delegates(_new.name, _new.compiled -> 'delegates');
+  elsif _new.kind = 'toolserver' then
     delete from p8_core.tools where server = _new.name;
     insert into p8_core.tools select * from json_populate_recordset(null::p8_core.tools, _new.tools);
   end if;

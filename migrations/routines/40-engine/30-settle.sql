@@ -13,6 +13,8 @@ begin
 
     if outcome.status = 'failed' and _step.kind = 'workflow' then
       outcome.uncertain := p8_core.children_left_effects(_run.id, _step.step_no, outcome.item);
+    elsif outcome.status = 'failed' and _step.kind = 'agent' then
+      perform p8_core.cancel_orphan_plans(_run.id);
     end if;
 
     insert into p8_core.step_results

@@ -34,6 +34,7 @@ begin
     )
   )
   select array_agg(child_id) filter (where child_id is not null) into children from closed;
+  perform p8_core.cancel_orphan_plans(_run.id);
 
   for child in select * from p8_core.runs where id = any (children) loop
     if child.status = 'running' then

@@ -49,6 +49,11 @@ declare
   parent p8_core.runs := p8_core.run_of(_child.parent_id);
   step p8_core.workflow_steps := p8_core.step_of(parent, _child.parent_step_no);
 begin
+  if _child.kind = 'plan' then
+    perform p8_core.wake_step(parent.id, step.step_no, _child.parent_item);
+    return '{}';
+  end if;
+
   perform from p8_core.open_steps
   where run_id = parent.id and step_no = step.step_no and item = _child.parent_item and child_id = _child.id and state = 'waiting';
   if not found then

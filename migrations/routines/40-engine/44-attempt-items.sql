@@ -22,6 +22,9 @@ begin
   interrupted := false;
   if as_owner and allowance.user_sql and allowance.steps > 0 then
     previous_seal := p8_core.seal(_run.owner_id, _run.depth + 1);
+    if _step.spec ? 'entities' then
+      perform p8_core.narrow(_step.spec -> 'entities');
+    end if;
   end if;
 
   while done < cardinality(_task.items) and (allowance.user_sql or not as_owner) and (allowance.steps > 0 or _step.kind = 'end') loop

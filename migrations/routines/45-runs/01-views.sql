@@ -19,7 +19,11 @@ return not exists (
   )
   select from p8_core.open_steps
   where root_id = _root_id and due_at is not null and state <> 'waiting'
-    and (_run_id = _root_id or run_id in (select id from family))
+    and (_run_id = _root_id or run_id in (
+      select id from family
+      union all
+      select plan.id from family join p8_core.runs plan on plan.parent_id = family.id where plan.kind = 'plan'
+    ))
 );
 
 create or replace view p8.runs with (security_invoker) as

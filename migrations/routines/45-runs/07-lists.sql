@@ -30,26 +30,4 @@ language sql stable as $$
   ) dead;
 $$;
 
--- Signal steps that wait for the caller: the caller's own, and those that name one of the caller's roles as approver.
-create or replace function p8_core.list_approvals(_limit int, _after text default '') returns json
-language sql stable security definer as $$
-  select p8_core.page(array_agg(item), array_agg(place), _limit)
-  from (
-    select place, json_build_object(
-      'run', run.id, 'workflow', run.workflow, 'step', step.name, 'index', nullif(open.item, -1),
-      'arguments', (select rendered::json from p8_core.render_each(step.input, run, step.step_no, array[open.item])),
-      'since', open.started_at, 'expires_at', open.due_at
-    ) as item
-    from p8_core.open_steps open
-    join p8_core.runs run on run.id = open.run_id
-    join p8_core.workflow_steps step on step.version_id = run.version_id and step.step_no = open.step_no,
-      lateral concat_ws('_', open.run_id, open.step_no, open.item) as place
-    where open.tenant_id = (select p8.tenant_id()) and open.state = 'waiting' and step.kind = 'signal' and place > _after
-      and (step.spec ? 'approvers' or run.owner_id = (select p8.user_id()))
-      and p8_core.may_answer(run, step.spec -> 'approvers')
-    order by place
-    limit _limit + 1
-  ) waiting;
-$$;
-
-grant execute on function p8_core.list_items, p8_core.list_dead_letters, p8_core.list_approvals to p8_api;
+grant execute on function p8_core.list_items, p8_core.list_dead_letters to p8_api;

@@ -16,13 +16,17 @@ begin
   with children as (
     delete from p8_core.runs
     where id = any (array(select id from p8_core.runs where parent_id = any (run_ids) limit max_rows))
-    returning id
+    returning id, kind, version_id
+  ), plan_steps as (
+    delete from p8_core.workflow_steps where version_id = any (array(select version_id from children where kind = 'plan'))
+  ), plan_versions as (
+    delete from p8_core.definition_versions where id = any (array(select version_id from children where kind = 'plan'))
   )
   insert into p8_core.pruned_runs select id from children;
   get diagnostics deleted = row_count;
   more := deleted = max_rows;
 
-  foreach part in array '{p8_core.step_results, p8_core.matrix_items, p8_core.signals}'::regclass[] loop
+  foreach part in array '{p8_core.step_results, p8_core.matrix_items, p8_core.signals, p8_core.approvals}'::regclass[] loop
     execute format('delete from %1$s where ctid = any (array(select ctid from %1$s where run_id = any ($1) limit $2))', part)
     using run_ids, max_rows;
     get diagnostics deleted = row_count;

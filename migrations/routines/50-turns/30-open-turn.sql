@@ -29,40 +29,48 @@ return case when _text ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' then _te
 
 grant execute on function p8_core.uuid_or_null to p8_api;
 
--- The step's turn, from an earlier attempt or new. Null while another step's turn has the branch.
+-- Stores a turn at the end of its branch, with its question. Under its session's lock.
+create or replace function p8_core.insert_turn(_turn p8_core.turns, _question json) returns p8_core.turns
+language plpgsql as $$
+begin
+  _turn.turn := p8_core.last_position(_turn.session_id, _turn.branch) + 1;
+  _turn.status := 'open';
+  insert into p8_core.turns values (_turn.*);
+  perform p8_core.append_messages(_turn, json_build_array(_question));
+  return _turn;
+end $$;
+
+-- The step's turn, from an earlier attempt or new, or else the seconds after which to ask for the session again.
 create or replace function p8_core.open_turn(
-  _step p8_core.open_steps, _session text, _branch text, _agent text, _question json
-) returns p8_core.turns
+  _step p8_core.open_steps, _session text, _agent text, _question json, out opened p8_core.turns, out busy_for float8
+)
 language plpgsql as $$
 declare
   session uuid := p8_core.lock_session(_step, _session);
-  opened p8_core.turns;
   other p8_core.turns;
+  holder p8_core.open_steps;
 begin
   select * into opened from p8_core.turns t
-  where (t.run_id, t.step_no, t.item) = (_step.run_id, _step.step_no, _step.item) and t.status <> 'abandoned';
+  where (t.run_id, t.step_no, t.item) = (_step.run_id, _step.step_no, _step.item)
+    and t.parent_branch is null and t.status <> 'abandoned';
   if found then
-    return opened;
+    return;
   end if;
 
-  select * into other from p8_core.turns t where (t.session_id, t.branch) = (session, _branch) and t.status = 'open';
+  select * into other from p8_core.turns t where (t.session_id, t.branch) = (session, 'main') and t.status = 'open';
   if found then
-    if exists (
-      select from p8_core.open_steps s
-      where (s.run_id, s.step_no, s.item) = (other.run_id, other.step_no, other.item) and s.state <> 'aborting'
-    ) then
-      return null;
+    select * into holder from p8_core.open_steps s
+    where (s.run_id, s.step_no, s.item) = (other.run_id, other.step_no, other.item) and s.state <> 'aborting';
+    if not found then
+      -- Its step was cancelled, or has failed. Its delegates' turns end with it.
+      perform p8_core.abandon(t) from p8_core.turns t where t.session_id = session and t.status = 'open';
     end if;
-    -- Its step was cancelled, or has failed.
-    perform p8_core.abandon(other);
   end if;
 
-  insert into p8_core.turns (session_id, tenant_id, owner_id, run_id, step_no, item, turn, branch, agent)
-  values (
-    session, _step.tenant_id, _step.owner_id, _step.run_id, _step.step_no, _step.item,
-    p8_core.last_position(session, _branch) + 1, _branch, _agent
-  )
-  returning * into opened;
-  perform p8_core.append_messages(opened, json_build_array(_question));
-  return opened;
+  busy_for := p8_core.wait_for_session(_step, session, holder);
+  if busy_for is null then
+    select session, _step.tenant_id, _step.owner_id, _step.run_id, _step.step_no, _step.item, 'main', _agent
+    into opened.session_id, opened.tenant_id, opened.owner_id, opened.run_id, opened.step_no, opened.item, opened.branch, opened.agent;
+    opened := p8_core.insert_turn(opened, _question);
+  end if;
 end $$;

@@ -20,11 +20,11 @@ begin
   );
 end $$;
 
--- All that an attempt needs, in one round trip: a Beginning of packages/agent/store.ts, or null while the session is busy.
--- Called as the run's owner.
+-- All that an attempt needs, in one round trip: a Beginning of packages/agent/store.ts, or {busy_for} seconds.
+-- With `_call` it is a delegate's turn. Called as the run's owner.
 create or replace function p8_core.begin_turn(
   _lease text, _agent text, _question json, _window int,
-  _session text default null, _model text default null, _branch text default 'main'
+  _session text default null, _model text default null, _call json default null
 ) returns json
 language plpgsql security definer as $$
 declare
@@ -32,6 +32,7 @@ declare
   agent json;
   model json;
   opened p8_core.turns;
+  opening record;
 begin
   select v.compiled into agent
   from p8_core.definitions d
@@ -42,16 +43,23 @@ begin
   end if;
   model := p8_core.find_model(coalesce(_model, agent ->> 'model'));
 
-  opened := p8_core.open_turn(
-    step, coalesce(_session, concat_ws('/', step.run_id, 'step', step.step_no, nullif(step.item, -1))), _branch, _agent, _question
-  );
-  if opened is null then
-    return null;
-  elsif opened.status = 'answered' then
+  if _call is not null then
+    opened := p8_core.open_delegate_turn(step, _call, _agent, _question);
+  else
+    opening := p8_core.open_turn(
+      step, coalesce(_session, concat_ws('/', step.run_id, 'step', step.step_no, nullif(step.item, -1))), _agent, _question
+    );
+    if opening.busy_for is not null then
+      return json_build_object('busy_for', opening.busy_for);
+    end if;
+    opened := opening.opened;
+  end if;
+  if opened.status = 'answered' then
     return json_build_object('output', opened.output);
   end if;
   return json_build_object(
     'agent', agent, 'model', model, 'tools', p8_core.tools_of(agent), 'position', opened.turn,
+    'branch', opened.branch, 'delegates', p8_core.delegates_of(_agent),
     'history', p8_core.window_before(opened, _window),
     'messages', (
       select json_agg(m.content order by m.position) from p8_core.messages m

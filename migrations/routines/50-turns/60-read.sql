@@ -37,20 +37,29 @@ begin
   );
 end $$;
 
--- `_session` is an id, or the name of one of the caller's own. Positions have no gaps, so a page is a range of them.
-create or replace function p8_core.list_messages(_session text, _limit int, _after int default 0, _branch text default 'main')
-returns json
+-- `_session` is an id, or the name of one of the caller's own.
+create or replace function p8_core.find_session(_session text) returns uuid
 language plpgsql stable as $$
 declare
   session uuid := coalesce(
     (select id from p8_core.sessions where id = p8_core.uuid_or_null(_session)),
     (select id from p8_core.sessions where (tenant_id, owner_id, name) = (p8.tenant_id(), p8.user_id(), _session))
   );
-  last bigint := _after::bigint + _limit;
 begin
   if session is null then
     perform p8_core.refuse(404, 'there is no such session');
   end if;
+  return session;
+end $$;
+
+-- Positions have no gaps, so a page is a range of them.
+create or replace function p8_core.list_messages(_session text, _limit int, _after int default 0, _branch text default 'main')
+returns json
+language plpgsql stable as $$
+declare
+  session uuid := p8_core.find_session(_session);
+  last bigint := _after::bigint + _limit;
+begin
   return (
     select json_build_object(
       'items', coalesce(json_agg(json_strip_nulls(to_json(m)) order by m.position) filter (where m.position <= last), '[]'),
@@ -61,13 +70,13 @@ begin
   );
 end $$;
 
--- The session of a run that is one turn, and the tokens that its model calls took.
+-- The session of a run that is one turn, and the tokens that its model calls took, its delegates' and its plans' too.
 create or replace function p8_core.turn_summary(_run_id uuid) returns json
 language plpgsql stable as $$
 begin
   return (
     select json_build_object(
-      'session', min(t.session_id::text),
+      'session', min(t.session_id::text) filter (where t.run_id = _run_id),
       'usage', json_build_object(
         'input_tokens', coalesce(sum(u.input_tokens), 0),
         'cached_input_tokens', coalesce(sum(u.cached_input_tokens), 0),
@@ -78,8 +87,8 @@ begin
     from p8_core.turns t
     join p8_core.messages m on (m.session_id, m.branch, m.turn) = (t.session_id, t.branch, t.turn) and m.position >= t.turn
     left join json_to_record(m.content -> 'usage') u (input_tokens bigint, cached_input_tokens bigint, output_tokens bigint) on true
-    where t.run_id = _run_id
+    where t.run_id = any (_run_id || array(select id from p8_core.runs where parent_id = _run_id))
   );
 end $$;
 
-grant execute on function p8_core.list_sessions, p8_core.list_messages, p8_core.turn_summary to p8_api;
+grant execute on function p8_core.list_sessions, p8_core.find_session, p8_core.list_messages, p8_core.turn_summary to p8_api;

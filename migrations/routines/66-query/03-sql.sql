@@ -55,15 +55,13 @@ language sql stable as $$
   where _tables ? name
 $$;
 
--- Runs a read that has passed checkRead, which found that it names `_tables`. A table that is hidden from the caller
--- is refused as one that does not exist, since an empty result would mislead and an error could show its columns.
-create or replace function p8_core.query_sql(_sql text, _tables jsonb, _entities jsonb default null) returns json
-language plpgsql security definer as $$
+-- A table that is hidden from the caller is refused as one that does not exist, since an empty result would mislead
+-- and an error could show its columns.
+create or replace function p8_core.require_readable(_tables jsonb) returns void
+language plpgsql as $$
 declare
   unknown text;
-  hint text;
 begin
-  perform p8_core.require('data.read'), p8_core.narrow(_entities);
   if _tables <> '[]' then
     unknown := (select jsonb_array_elements_text(_tables) except select name from p8_core.readable_tables() order by 1 limit 1);
   end if;
@@ -73,6 +71,16 @@ begin
       unknown, (select ', or use one of: ' || left(string_agg(name, ', ' order by name), 2000) from p8_core.readable_tables())
     ));
   end if;
+end $$;
+
+-- Runs a read that has passed checkRead, which found that it names `_tables`.
+create or replace function p8_core.query_sql(_sql text, _tables jsonb, _entities jsonb default null) returns json
+language plpgsql security definer as $$
+declare
+  hint text;
+begin
+  perform p8_core.require('data.read'), p8_core.narrow(_entities);
+  perform p8_core.require_readable(_tables);
 
   begin
     return p8_core.sql_reply(p8_core.read_sandboxed(_sql, '[]', p8_core.max_sql_rows(), p8_core.max_sql_bytes()));

@@ -27,6 +27,21 @@ export const runStepRoutes = [
     },
   }),
   route({
+    method: 'post',
+    path: '/v1/runs/{id}/approvals/{call}',
+    summary: 'Approve or deny a tool call',
+    params: ById,
+    body: z.strictObject({
+      approved: z.boolean(),
+      reason: z.string().optional().describe('Told to the model, if denied.'),
+    }),
+    reply: z.object({ run: z.guid(), call: z.string(), approved: z.boolean() }),
+    async handle({ params: { id: runId, call }, body, caller, engine }) {
+      await engine.change(caller.id, 'answer_approval', { runId, call, ...body });
+      return { run: runId, call, approved: body.approved };
+    },
+  }),
+  route({
     method: 'get',
     path: '/v1/runs/{id}/steps/{step}/items',
     summary: "List a matrix's children, in order",
@@ -49,7 +64,16 @@ export const runStepRoutes = [
     path: '/v1/approvals',
     summary: 'List what waits for an answer from the caller',
     query: Paging,
-    reply: pageOf(StepOfRun.extend({ arguments: z.unknown(), since: z.string(), expires_at: z.string().nullable() })),
+    reply: pageOf(
+      StepOfRun.extend({
+        root: z.guid(),
+        call: z.string().nullable().describe('Null for a signal step.'),
+        tool: z.string().nullable(),
+        arguments: z.unknown(),
+        since: z.string(),
+        expires_at: z.string().nullable(),
+      }),
+    ),
     handle: ({ query, database }) => database.call('list_approvals', query),
   }),
   route({

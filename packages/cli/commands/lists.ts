@@ -22,10 +22,11 @@ export function runs(options: Options): Promise<void> {
 }
 
 export function approvals(options: Options): Promise<void> {
-  return printPage<StepOfRun & { arguments: Json; expires_at: string | null }>('approvals', options, {
+  type Waiting = StepOfRun & { call: string | null; tool: string | null; arguments: Json; expires_at: string | null };
+  return printPage<Waiting>('approvals', options, {
     RUN: (waiting) => waiting.run,
     WORKFLOW: (waiting) => waiting.workflow,
-    STEP: stepName,
+    STEP: (waiting) => stepName(waiting) + (waiting.call ? `: ${waiting.tool} (${waiting.call})` : ''),
     EXPIRES: (waiting) => (waiting.expires_at ? inUtc(waiting.expires_at) : 'never'),
     ARGUMENTS: (waiting) => writeJson(waiting.arguments),
   });

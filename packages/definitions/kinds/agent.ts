@@ -6,9 +6,9 @@ import type { CompiledAgent } from '../compiled.ts';
 import { compileEntity } from '../entity.ts';
 import { turnSteps } from '../workflow/compile.ts';
 import { fields, type Kind } from './kind.ts';
+import { linkChatModel } from './model.ts';
 
 const DEFAULT_MODEL_CALLS = 10;
-const PROVIDER_MODEL = /^(openai|anthropic):./;
 
 /** The keywords that may stand beside `properties`, and become part of a record's schema. */
 const RECORD_KEYWORDS = `$schema $id $comment $defs definitions title examples allOf anyOf oneOf not if then else
@@ -30,8 +30,13 @@ const schema = z.strictObject({
   tools: z.array(toolChoice).optional(),
   skills: z.array(fields.text).optional(),
   discover: z.boolean().optional(),
+  delegates: z.array(fields.text).optional(),
+  plan: z.boolean().optional(),
   entities: z.array(fields.text).optional(),
   limit: z.int().min(1).max(1000).optional(),
+  context: z
+    .strictObject({ window_messages: z.int().min(2).max(1000).optional(), summary_model: fields.text.optional() })
+    .optional(),
   output: z.enum(['text', 'structured']).optional(),
 
   type: z.literal('object').optional(),
@@ -54,7 +59,9 @@ export const agent: Kind<AgentDocument> = {
   offers: (document) => (hasRecords(document) ? ['records'] : []),
   async compile(document, links) {
     const { name, description = '', model, limit = DEFAULT_MODEL_CALLS } = document;
-    if (!PROVIDER_MODEL.test(model ?? '')) links.use({ kind: 'model', name: model, as: 'chat' }, ['model']);
+    linkChatModel(model, ['model'], links);
+    if (document.context?.summary_model)
+      linkChatModel(document.context.summary_model, ['context', 'summary_model'], links);
 
     const keywords = Object.entries(document).filter(([key]) => RECORD_KEYWORDS.includes(key)) as [string, Json][];
     const records = hasRecords(document)
@@ -69,8 +76,11 @@ export const agent: Kind<AgentDocument> = {
       tools: linkTools(document, links),
       skills: linkAll(document.skills, { kind: 'skill' }, links, 'skills'),
       discover: document.discover,
+      delegates: linkAll(document.delegates, { kind: 'agent' }, links, 'delegates'),
+      plan: document.plan,
       entities: linkAll(document.entities, { kind: 'agent', as: 'records' }, links, 'entities'),
       limit,
+      context: document.context,
     };
     return { compiled, steps: turnSteps(name), entity: records?.entity };
   },

@@ -114,14 +114,14 @@ export class Runner {
   }
 
   async #perform(claim: Claim): Promise<void> {
-    const { database, network } = this.#options;
+    const { database, network, relay } = this.#options;
     const controller = this.leases.hold(claim.lease);
     if (this.#closing) this.leases.abortAll();
     try {
       const deadline = this.#activity.deadline(claim.root_id) - WIND_DOWN_SECONDS * 1000;
       const emit = (event: RunEvent): void => void this.events.emit(claim.root_id, event);
       const outbound = network.forTenant(claim.tenant_id);
-      await this.#recorder.record(await attempt(claim, { database, outbound, deadline, emit }, controller));
+      await this.#recorder.record(await attempt(claim, { database, outbound, deadline, emit, relay }, controller));
     } finally {
       this.leases.drop(claim.lease);
       this.#turnstile.admit();

@@ -1,6 +1,8 @@
+import { textOf } from '../../agent/control/delegate.ts';
 import { takeTurn } from '../../agent/turn.ts';
 import { Failure } from '../../values/errors.ts';
-import { type Json, writeJson } from '../../values/json.ts';
+import type { Json } from '../../values/json.ts';
+import { planRunner } from '../plans.ts';
 import type { StepHandler } from '../step.ts';
 
 type AgentInput = {
@@ -21,16 +23,18 @@ export const agentStep: StepHandler<'agent'> = async (claim, { database, ...cont
       idempotencyKey: claim.idempotency_key,
       outputSchema: claim.output_schema,
       agent: claim.spec.agent,
+      confinedTo: claim.spec.confinedTo,
       question,
       session: group == null ? (session ?? undefined) : `${claim.run_id}/group/${textOf(group)}`,
       model: model ?? undefined,
       limit: limit ?? undefined,
     },
-    { ...context, database: database.as(claim.owner_id), emit: (event) => context.emit({ claim, event }) },
+    {
+      ...context,
+      database: database.as(claim.owner_id),
+      runPlan: planRunner(database.as(claim.owner_id), claim.lease, context.relay),
+      emit: (event) => context.emit({ claim, event }),
+    },
   );
   return { result };
 };
-
-function textOf(value: Json): string {
-  return typeof value === 'string' ? value : writeJson(value);
-}

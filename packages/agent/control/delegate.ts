@@ -1,0 +1,80 @@
+import { toolNamer } from '../../tools/names.ts';
+import { Failure, Refusal } from '../../values/errors.ts';
+import { type Json, writeJson } from '../../values/json.ts';
+import type { AgentTool } from '../toolbox.ts';
+import type { TurnContext, TurnRequest } from '../turn.ts';
+
+export interface Delegate {
+  name: string;
+  description: string;
+  /** Holds it, and those that it delegates to in turn, to these entities as well as to their own. */
+  confinedTo?: string[];
+}
+
+/** The turn that delegates. */
+export interface Delegator {
+  lease: string;
+  branch: string;
+  context: TurnContext;
+  takeTurn(request: TurnRequest, context: TurnContext): Promise<Json>;
+}
+
+const MOST_LEVELS = 4;
+const PARAMETERS = {
+  type: 'object',
+  properties: {
+    input: { type: 'string', description: 'The whole request. It sees nothing else of this conversation.' },
+  },
+  required: ['input'],
+};
+
+export function delegateName(agent: string): string {
+  // A tool's name has no dots, so a hash keeps `a.b` apart from `a_b`.
+  return toolNamer('agent', agent.includes('.') ? [] : [agent])(agent, agent);
+}
+
+/** The delegate takes its turn under its caller's lease, so it pauses, resumes and is cancelled with it. */
+export function delegateTool(delegate: Delegate, { lease, branch, context, takeTurn }: Delegator): AgentTool {
+  const { name: agent, description, confinedTo } = delegate;
+  const { database, signal, via = [] } = context;
+  return {
+    name: delegateName(agent),
+    description: `Asks the agent ${agent}, whose instructions begin: ${description}`,
+    parameters: PARAMETERS,
+    planned: { agent, confinedTo },
+    async run({ input }, { id, idempotencyKey }) {
+      const question = textOf(input ?? '');
+      if (!question.trim()) throw new Failure(`input: is empty, so ${agent} has nothing to answer`);
+      if (via.length >= MOST_LEVELS) {
+        throw new Failure(`not run: delegation is at its limit of ${MOST_LEVELS} levels; do this yourself`);
+      }
+      const call = { branch, id, key: idempotencyKey };
+      try {
+        return await takeTurn(
+          { lease, agent, question, call, idempotencyKey, confinedTo, outputSchema: null },
+          { ...context, via: [...via, { call_id: id, agent }] },
+        );
+      } catch (error) {
+        signal.throwIfAborted();
+        if (!(error instanceof Failure || error instanceof Refusal)) throw error;
+        await database.call('abandon_delegate_turn', { lease, callKey: idempotencyKey }).catch(interrupt);
+        throw new Failure(`${agent} failed: ${error.message}`);
+      }
+    },
+  };
+}
+
+/** What two restrictions both allow. Undefined is no restriction. */
+export function within(entities?: string[], confinedTo?: string[]): string[] | undefined {
+  return entities?.filter((entity) => confinedTo?.includes(entity) ?? true) ?? confinedTo;
+}
+
+/** An agent's input, as its question. */
+export function textOf(input: Json): string {
+  return typeof input === 'string' ? input : writeJson(input);
+}
+
+/** The delegate's turn is still open, so its caller has to resume it rather than be told that it failed. */
+function interrupt(cause: unknown): never {
+  throw new Error("a delegate's turn could not be closed", { cause });
+}
