@@ -4,9 +4,17 @@ import { PGlite } from '@electric-sql/pglite';
 import { pg_trgm } from '@electric-sql/pglite/contrib/pg_trgm';
 import { vector } from '@electric-sql/pglite-pgvector';
 
+// PGlite preloads extensions side by side, and about one start in three then crashes on a call into pg_trgm.
+// Without preloading, Postgres loads each one on first use.
+/** @type {import('@electric-sql/pglite').Extension} */
+const noPreloading = {
+  name: 'no preloading',
+  setup: async (_, options) => ({ emscriptenOpts: { ...options, noWasmDecoding: true } }),
+};
+
 const database = await PGlite.create({
   dataDir: workerData.dataDir,
-  extensions: { vector, pg_trgm },
+  extensions: { vector, pg_trgm, noPreloading },
   // -F turns fsync off.
   startParams: PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
 });
