@@ -127,7 +127,8 @@ function utter({ answer, thinking, stop, ...reply }: ScriptedReply, request: Scr
 function sendError(response: ServerResponse, error: NonNullable<ScriptedReply['error']>): void {
   const { status, code, headers, message = 'scripted error' } = error;
   const type = status < 500 ? 'invalid_request_error' : 'api_error';
-  sendJson(response, status, { type: 'error', error: { type, code, message } }, headers);
+  const body = { type: 'error', error: { type, code, message } };
+  sendJson(response, status, error.inList ? [body] : body, headers);
 }
 
 function sendJson(response: ServerResponse, status: number, body: object, headers?: Record<string, string>): void {

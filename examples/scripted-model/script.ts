@@ -52,7 +52,8 @@ export interface ScriptedReply {
   breaks?: 'error' | 'silently';
   /** Stream events to send as they are, in place of all the above. */
   events?: JsonObject[];
-  error?: { status: number; message?: string; code?: string; headers?: Record<string, string> };
+  /** With `inList`, the body is a list of one error, as Gemini's is. */
+  error?: { status: number; message?: string; code?: string; headers?: Record<string, string>; inList?: boolean };
 }
 
 export type Script = (request: ScriptedRequest) => ScriptedReply | Promise<ScriptedReply>;

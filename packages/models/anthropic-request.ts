@@ -65,20 +65,15 @@ function toolToWire({ name, description, parameters }: ToolOffer): Tool {
 function blocksOf(message: Message): ContentBlockParam[] {
   if (message.role === 'tool') {
     const { call_id, text, is_error } = message;
-    return [{ type: 'tool_result', tool_use_id: acceptedId(call_id), content: text, is_error }];
+    return [{ type: 'tool_result', tool_use_id: call_id, content: text, is_error }];
   }
   const calls = (message.role === 'assistant' ? message.calls : []).map(
     (call): ContentBlockParam => ({
       type: 'tool_use',
-      id: acceptedId(call.id),
+      id: call.id,
       name: call.name,
       input: resendableArguments(call),
     }),
   );
   return message.text.trim() ? [{ type: 'text', text: message.text }, ...calls] : calls;
-}
-
-/** Earlier in the session, another provider may have written an id such as `functions.find:0`. */
-function acceptedId(id: string): string {
-  return id.replace(/[^\w-]/g, '_');
 }

@@ -63,7 +63,10 @@ export type Delta =
   | { type: 'call'; call_id: string; name: string }
   | { type: 'arguments'; call_id: string; text: string };
 
-export type ChatModel = (request: ChatRequest, emit: (delta: Delta) => void) => Promise<Reply>;
+/** The reply that was streaming has failed: its deltas are void, and any that follow are those of a new reply. */
+export type Discard = { type: 'discard' };
+
+export type ChatModel = (request: ChatRequest, emit: (event: Delta | Discard) => void) => Promise<Reply>;
 
 /** What an API's file makes of a stream, or nothing when the stream ended before the reply did. */
 export type Streamed = Omit<Reply, 'role' | 'model'> | undefined;

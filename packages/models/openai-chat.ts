@@ -1,4 +1,3 @@
-import OpenAI from 'openai';
 import type {
   ChatCompletionChunk,
   ChatCompletionCreateParamsStreaming,
@@ -15,6 +14,7 @@ import {
   type ToolCall,
   usageOf,
 } from './chat.ts';
+import { CompatibleClient, withStandIns } from './compatible-servers.ts';
 
 /** What compatible servers add: DeepSeek's `reasoning_content` on a message, Gemini's `extra_content` on a call. */
 type Extras = { message: JsonObject; calls: Record<string, JsonObject> };
@@ -38,7 +38,13 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
   let stop: Reply['stop'] | undefined;
   let usage: ChatCompletionChunk['usage'];
 
-  for await (const chunk of await new OpenAI(connection.client).chat.completions.create(body, connection.send(body))) {
+  const { completions } = new CompatibleClient(connection.client).chat;
+  const stream = await completions
+    .create(body, connection.send(body))
+    .catch((error: unknown) =>
+      completions.create(body, connection.send({ ...body, messages: withStandIns(body.messages, error) })),
+    );
+  for await (const chunk of stream) {
     usage = chunk.usage ?? usage;
     const choice = chunk.choices?.[0];
     const { role: _, content, refusal, tool_calls, ...others } = choice?.delta ?? {};

@@ -38,20 +38,16 @@ language sql stable as $$
 $$;
 
 -- Only enqueues, and asks nothing of the caller, so a trigger can start it for whoever owns the row.
-create or replace function p8_core.start_builtin(_duty p8_core.duties, _delay interval) returns void
+create or replace function p8_core.start_builtin(_workflow text, _tenant_id uuid, _owner_id uuid, _input jsonb, _delay interval)
+returns uuid
 language plpgsql as $$
 declare
-  version p8_core.definition_versions := p8_core.builtin_version(_duty.workflow);
+  version p8_core.definition_versions := p8_core.builtin_version(_workflow);
+  new_id uuid := uuidv7();
   run p8_core.runs;
 begin
-  _duty.run_id := uuidv7();
-  _duty.taken := false;
-  insert into p8_core.duties values (_duty.*);
   insert into p8_core.runs (id, root_id, tenant_id, owner_id, version_id, version, depth, kind, workflow, created_at, input)
-  values (
-    _duty.run_id, _duty.run_id, _duty.tenant_id, _duty.owner_id, version.id, version.version, 0, version.kind, version.name,
-    p8_core.now(), _duty.input
-  )
+  values (new_id, new_id, _tenant_id, _owner_id, version.id, version.version, 0, version.kind, version.name, p8_core.now(), _input)
   returning * into run;
 
   -- A server that only saves records does not know that it has something to relay.
@@ -59,4 +55,5 @@ begin
     perform p8_core.ring_relay();
   end if;
   perform p8_core.park(run, p8_core.step_of(run, 0), '{-1}', 'ready', p8_core.now() + _delay);
+  return new_id;
 end $$;

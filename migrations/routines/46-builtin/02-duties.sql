@@ -2,6 +2,14 @@
 -- commits. A run gives up its duty only under an exclusive lock, and looks for work once more when it has that. So no
 -- work goes unseen, and neither side ever waits for the other.
 
+create or replace function p8_core.start_duty(_duty p8_core.duties, _delay interval) returns void
+language plpgsql as $$
+begin
+  _duty.run_id := p8_core.start_builtin(_duty.workflow, _duty.tenant_id, _duty.owner_id, _duty.input, _delay);
+  _duty.taken := false;
+  insert into p8_core.duties values (_duty.*);
+end $$;
+
 create or replace function p8_core.join_duty(_duty p8_core.duties) returns boolean
 language plpgsql as $$
 begin
@@ -31,7 +39,7 @@ begin
     end;
   end if;
   if not joined then
-    perform p8_core.start_builtin(duty, '500 ms');
+    perform p8_core.start_duty(duty, '500 ms');
   end if;
 end $$;
 
@@ -104,7 +112,7 @@ begin
     returning *
   loop
     duty.failures := duty.failures + 1;
-    perform p8_core.start_builtin(duty, '0');
+    perform p8_core.start_duty(duty, '0');
   end loop;
 end $$;
 

@@ -6,9 +6,7 @@ declare
   prompt constant text := 'You answer questions and carry out requests. When you need data or an action that you have no '
     'tool for, look for one with help, and activate it. If you cannot find something out, say so rather than guess.';
   -- What its document compiles to.
-  agent constant jsonb := jsonb_build_object('name', 'General', 'prompt', prompt) || '{
-    "output": "text", "tools": [], "limit": 10, "discover": true, "skills": [], "delegates": [], "plan": false
-  }';
+  agent constant jsonb := jsonb_build_object('name', 'General', 'prompt', prompt) || '{"output": "text", "tools": [], "limit": 10}';
   stored p8_core.definition_versions;
 begin
   perform from p8_core.definitions d

@@ -38,23 +38,3 @@ begin
   update p8_core.turns set status = 'abandoned'
   where (session_id, branch, turn) = (_turn.session_id, _turn.branch, _turn.turn);
 end $$;
-
--- The last `_size` messages before a turn, less any results whose call falls outside. When that starts in the middle
--- of an earlier turn, the question of that turn goes in front.
-create or replace function p8_core.window_before(_turn p8_core.turns, _size int) returns json
-language plpgsql stable as $$
-begin
-  return (
-    with edge as (
-      select m.position, m.turn from p8_core.messages m
-      where (m.session_id, m.branch) = (_turn.session_id, _turn.branch)
-        and m.position >= _turn.turn - _size and m.role <> 'tool'
-      order by m.position limit 1
-    )
-    select coalesce(json_agg(m.content order by m.position), '[]')
-    from p8_core.messages m
-    where (m.session_id, m.branch) = (_turn.session_id, _turn.branch)
-      and m.position >= (select turn from edge) and m.position < _turn.turn
-      and (m.position = (select turn from edge) or m.position >= (select position from edge))
-  );
-end $$;

@@ -10,6 +10,7 @@ import { runStepRoutes } from './run-steps.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './sessions.ts';
 import { turnRoutes } from './turns.ts';
+import { usageRoutes } from './usage.ts';
 import { userRoutes } from './users.ts';
 
 /** Each file of this folder exports an array of routes, and is listed here. */
@@ -23,6 +24,7 @@ export const routes: Route[] = [
   ...leaseRoutes,
   ...turnRoutes,
   ...sessionRoutes,
+  ...usageRoutes,
   ...userRoutes,
   ...keyRoutes,
   ...credentialRoutes,

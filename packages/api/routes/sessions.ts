@@ -8,6 +8,17 @@ export const Usage = z.object({ input_tokens: z.int(), cached_input_tokens: z.in
 
 const Session = z.object({ id: z.guid(), name: z.string(), owner_id: z.guid(), created_at: z.string() });
 
+const Summary = z.object({
+  through: z.int().describe('The position of the last message that it stands for.'),
+  text: z.string(),
+  run_id: z.guid(),
+  created_at: z.string(),
+});
+
+const ByIdOrName = z.object({ id: SessionName.describe('Its id, or the name of a session of yours.') });
+
+const Branch = z.string().min(1).optional().describe("A delegate's branch, in place of `main`.");
+
 const Message = z.looseObject({
   position: z.int(),
   run_id: z.guid(),
@@ -33,10 +44,27 @@ export const sessionRoutes: Route[] = [
   }),
   route({
     method: 'get',
+    path: '/v1/sessions/{id}',
+    summary: 'Get a session, with its summary',
+    params: ByIdOrName,
+    query: z.strictObject({ branch: Branch }),
+    reply: Session.extend({ summary: Summary.nullable() }),
+    handle: ({ params, query, database }) => database.call('get_session', { session: params.id, ...query }),
+  }),
+  route({
+    method: 'delete',
+    path: '/v1/sessions/{id}',
+    summary: 'Delete a session, with its messages and summaries',
+    params: ByIdOrName,
+    status: 204,
+    handle: ({ params, database }) => database.call('delete_session', { session: params.id }),
+  }),
+  route({
+    method: 'get',
     path: '/v1/sessions/{id}/messages',
     summary: "List a session's messages, oldest first",
-    params: z.object({ id: SessionName.describe('Its id, or the name of a session of yours.') }),
-    query: Paging.extend({ after: z.coerce.number().pipe(z.int32().min(0)).optional() }),
+    params: ByIdOrName,
+    query: Paging.extend({ after: z.coerce.number().pipe(z.int32().min(0)).optional(), branch: Branch }),
     reply: pageOf(Message),
     handle: ({ params, query, database }) => database.call('list_messages', { session: params.id, ...query }),
   }),
