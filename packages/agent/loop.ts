@@ -1,9 +1,9 @@
-import type { ChatModel, Delta, Message, Reply, ToolCall, ToolOffer, ToolResult } from '../models/chat.ts';
+import type { ChatModel, Delta, Discard, Message, Reply, ToolCall, ToolOffer, ToolResult } from '../models/chat.ts';
 import { Failure, Pause } from '../values/errors.ts';
 import type { Json } from '../values/json.ts';
 
 /** Deltas as they stream in, which are not stored, and each message once it is. */
-export type TurnEvent = (Delta | { type: 'message'; message: Message }) & {
+export type TurnEvent = (Delta | Discard | { type: 'message'; message: Message }) & {
   /** In a delegate's turn: the calls that led to it, from the top down. */
   via?: { call_id: string; agent: string }[];
 };
@@ -29,7 +29,7 @@ export type Verdict = { feedback: Message[] } & (
 );
 
 export interface Turn {
-  system: string;
+  system(): string;
   /** What the model is shown of earlier turns. */
   history: Message[];
   /** This turn so far: its question, and whatever earlier attempts recorded. The loop adds to it. */
@@ -55,7 +55,7 @@ export async function runTurn(turn: Turn): Promise<Json> {
     pauseNear(turn.deadline);
     await runOpenCalls(turn);
     pauseNear(turn.deadline);
-    const reply = await model({ system, tools: tools.offers(), messages: [...history, ...messages] }, emit);
+    const reply = await model({ system: system(), tools: tools.offers(), messages: [...history, ...messages] }, emit);
     const verdict = judge(reply, messages);
     const group = [reply, ...verdict.feedback];
 

@@ -5,11 +5,13 @@ import { Failure } from '../values/errors.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 import { answerRules } from './answer.ts';
 import { delegateTool, within } from './control/delegate.ts';
-import { type PlanRunner, planTool } from './control/plan.ts';
+import type { PlanRunner } from './control/plan.ts';
+import { equip } from './discovery/equipment.ts';
+import { wasSaved } from './discovery/records.ts';
+import { fittingHistory } from './fit-history.ts';
 import { runTurn, type TurnEvent } from './loop.ts';
-import { serverTool } from './server-tools.ts';
-import { type Beginning, beginTurn, type Opening, turnStore } from './store.ts';
-import { toolbox } from './toolbox.ts';
+import { placing } from './placing.ts';
+import { beginTurn, type Opening, turnStore } from './store.ts';
 
 export interface TurnRequest extends Opening {
   /** The step's. Each tool call's key starts with it. */
@@ -29,13 +31,15 @@ export interface TurnContext extends ModelContext {
   /** When this process has to stop, in epoch milliseconds. */
   deadline: number;
   runPlan: PlanRunner;
+  /** Answers P8QL as the run's owner. */
+  query(text: string, scope: { entities?: string[] }): Promise<Json>;
   via?: TurnEvent['via'];
 }
 
 /** Takes or resumes the turn of the step that holds the lease, and gives its text or its validated object. */
 export async function takeTurn(request: TurnRequest, context: TurnContext): Promise<Json> {
   const { idempotencyKey, limit, outputSchema, confinedTo, ...opening } = request;
-  const { database, signal, emit = () => {} } = context;
+  const { database, emit = () => {} } = context;
   const begun = await beginTurn(database, opening);
   if ('output' in begun) return begun.output;
 
@@ -44,35 +48,34 @@ export async function takeTurn(request: TurnRequest, context: TurnContext): Prom
   const delegator = { lease: opening.lease, branch: begun.branch, context, takeTurn };
   const recordSchema = agent.output === 'structured' ? agent.schema : undefined;
   const answer = await answerRules([recordSchema, outputSchema].filter((schema) => schema != null));
-  const tools = begun.tools.map((chosen) => serverTool(chosen, context));
+  const { tools, system, mayHaveWritten } = await equip(
+    begun,
+    {
+      lease: opening.lease,
+      // A step that is retried after giving up takes a new turn, whose calls are new too.
+      idempotencyKey: `${idempotencyKey}.${begun.position}`,
+      alsoOffered: answer.offers,
+      instructions: answer.instructions,
+      makeDelegate: (delegate) => delegateTool({ confinedTo, ...delegate }, delegator),
+    },
+    context,
+  );
   return runTurn({
-    // Nothing here varies by turn or by caller, so providers can cache it.
-    system: [agent.prompt, ...answer.instructions].join('\n\n'),
+    system,
     history: begun.history,
     messages: begun.messages,
     limit: limit ?? agent.limit,
-    model: chatModel(begun.model, context),
-    // A step that is retried after giving up takes a new turn, whose calls are new too.
-    tools: toolbox(tools, {
-      alsoOffered: answer.offers,
-      idempotencyKey: `${idempotencyKey}.${begun.position}`,
-      signal,
-      database,
-      lease: opening.lease,
-    }),
-    store: turnStore(database, opening.lease, begun.branch, recordSchema && agent.name),
+    model: fittingHistory(chatModel(begun.model, context), begun.history),
+    tools,
+    store: turnStore(database, opening.lease, begun.branch, (output) =>
+      recordSchema && !wasSaved(output, begun.messages) ? agent.name : undefined,
+    ),
     judge: answer.judge,
     deadline: context.deadline,
-    emit: (event) => emit(context.via ? { ...event, via: context.via } : event),
+    emit: placing(begun, context.via, emit),
   }).catch((error: unknown) => {
     throw error instanceof Failure
-      ? new Failure(error.message, { ...error.traits, uncertain: mayHaveWritten(begun) })
+      ? new Failure(error.message, { ...error.traits, uncertain: mayHaveWritten() })
       : error;
   });
-}
-
-/** Whether a saga has to undo this turn, though it failed. */
-function mayHaveWritten({ tools, messages }: Beginning): boolean {
-  const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []));
-  return tools.some(({ tool }) => tool.writes && calls.some(({ name }) => tool.name.endsWith(name)));
 }

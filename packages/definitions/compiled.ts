@@ -68,7 +68,7 @@ export interface Specs {
   embed: { model?: string; records?: true; topics?: true };
   /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`.
    * With `summary`, which only a built-in workflow has, the step writes a session's summary instead. */
-  agent: { agent: string } | { summary: true };
+  agent: { agent: string; confinedTo?: string[] } | { summary: true };
   /** The arguments. Only a plan's step has `bind` and `approval`, which are those of the agent that wrote it. */
   tool: { server: string; tool: string; bind?: JsonObject; approval?: { approvers?: string[] } };
   /** What the worker is given. */

@@ -39,9 +39,10 @@ export function checkCycles(linked: Linked[], catalogue: Catalogue): void {
       continue;
     }
     open.add(entry);
-    for (const { kind, name, as } of entry.uses) {
-      // To use an agent's records is not to run it, so agents may read their own and each other's.
-      const used = name === undefined || as === 'records' ? undefined : catalogue.find(kind, name);
+    for (const { kind, name } of entry.uses) {
+      // Agents may read each other's records, and delegate to each other: a turn has limits of its own.
+      const used =
+        name === undefined || (entry.kind === 'agent' && kind === 'agent') ? undefined : catalogue.find(kind, name);
       if (used && open.has(used)) reportCycle([...open].slice([...open].indexOf(used)), drafts);
       else if (used) stack.push(used);
     }

@@ -28,6 +28,8 @@ begin
     perform p8_core.refuse(400, 'reason: is over the limit of 2000 characters');
   end if;
   perform p8_core.locked(run);
+  -- First, because request_approval also locks the step before its approvals.
+  perform p8_core.wake_step(approval.run_id, approval.step_no, approval.item);
 
   if not exists (select from p8_core.pending_approvals where (run_id, call) = (_run_id, _call)) then
     perform p8_core.refuse(409, format('the call %s %s', _call, coalesce(
@@ -39,7 +41,6 @@ begin
   set decision = case when _approved then 'approved' else 'denied' end, reason = _reason,
     decided_by = p8.user_id(), decided_at = p8_core.now()
   where (run_id, call) = (_run_id, _call);
-  perform p8_core.wake_step(approval.run_id, approval.step_no, approval.item);
   return p8_core.drive('{}', p8_core.allowance());
 end $$;
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { toolNamer } from '../../tools/names.ts';
 import { Failure, Refusal } from '../../values/errors.ts';
 import { type Json, writeJson } from '../../values/json.ts';
@@ -28,7 +29,7 @@ const PARAMETERS = {
   required: ['input'],
 };
 
-export function delegateName(agent: string): string {
+function delegateName(agent: string): string {
   // A tool's name has no dots, so a hash keeps `a.b` apart from `a_b`.
   return toolNamer('agent', agent.includes('.') ? [] : [agent])(agent, agent);
 }
@@ -37,10 +38,13 @@ export function delegateName(agent: string): string {
 export function delegateTool(delegate: Delegate, { lease, branch, context, takeTurn }: Delegator): AgentTool {
   const { name: agent, description, confinedTo } = delegate;
   const { database, signal, via = [] } = context;
+  // Delegates that run side by side all listen to their step's signal.
+  setMaxListeners(0, signal);
   return {
     name: delegateName(agent),
     description: `Asks the agent ${agent}, whose instructions begin: ${description}`,
     parameters: PARAMETERS,
+    writes: true,
     planned: { agent, confinedTo },
     async run({ input }, { id, idempotencyKey }) {
       const question = textOf(input ?? '');

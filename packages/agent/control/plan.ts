@@ -12,8 +12,6 @@ export interface Plan extends PlanRights {
 /** Starts the plan once, pauses the turn until it has ended, and gives what its steps gave. */
 export type PlanRunner = (plan: Plan) => Promise<Json>;
 
-export const PLAN_TOOL = 'run_plan';
-
 const DESCRIPTION = `Runs a workflow that you write, and returns each step's result. Steps run side by side unless one needs another.
 A step is {id, needs?: [ids], when?: SQL condition, continue_on?: "failed"} with one action:
 - sql: a SELECT, or p8ql: a query. The result is an array of rows.
@@ -32,13 +30,14 @@ export function planTool(
   runPlan: PlanRunner,
 ): AgentTool {
   return {
-    name: PLAN_TOOL,
+    name: 'run_plan',
     description: DESCRIPTION,
     parameters: {
       type: 'object',
       properties: { steps: { type: 'array', items: { type: 'object' } } },
       required: ['steps'],
     },
+    writes: true,
     run({ steps = null }, { idempotencyKey }) {
       const actions = tools().flatMap(({ planned }) => planned ?? []);
       return runPlan({ steps, agent, entities, actions, callKey: idempotencyKey });

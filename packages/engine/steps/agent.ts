@@ -1,8 +1,10 @@
 import { textOf } from '../../agent/control/delegate.ts';
+import { writeSummary } from '../../agent/summary.ts';
 import { takeTurn } from '../../agent/turn.ts';
 import { Failure } from '../../values/errors.ts';
 import type { Json } from '../../values/json.ts';
 import { planRunner } from '../plans.ts';
+import { runQuery } from '../query.ts';
 import type { StepHandler } from '../step.ts';
 
 type AgentInput = {
@@ -14,6 +16,9 @@ type AgentInput = {
 };
 
 export const agentStep: StepHandler<'agent'> = async (claim, { database, ...context }) => {
+  if ('summary' in claim.spec) {
+    return { result: await writeSummary(claim.lease, { ...context, database: database.as(claim.owner_id) }) };
+  }
   const { input, session_group: group, session, model, limit } = claim.input as AgentInput;
   const question = textOf(input ?? '');
   if (!question.trim()) throw new Failure('input: is empty, so the agent has nothing to answer');
@@ -32,6 +37,9 @@ export const agentStep: StepHandler<'agent'> = async (claim, { database, ...cont
     {
       ...context,
       database: database.as(claim.owner_id),
+      query: (text, scope) => runQuery({ ...context, database: database.as(claim.owner_id) }, text, scope),
+      // A turn whose own timeout comes first has no need to move.
+      deadline: Date.now() + claim.timeout_seconds * 1000 < context.deadline ? Infinity : context.deadline,
       runPlan: planRunner(database.as(claim.owner_id), claim.lease, context.relay),
       emit: (event) => context.emit({ claim, event }),
     },
