@@ -2,6 +2,7 @@ import { LLMock } from '@copilotkit/aimock';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startScriptedModel } from '../examples/scripted-model.ts';
 import { chatModel } from '../packages/models/chat-model.ts';
+import { isTooLong } from '../packages/models/failure.ts';
 import { embed } from '../packages/models/openai-embeddings.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
 
@@ -80,6 +81,54 @@ describe.each(APIS)('%s', (api) => {
     expect(sent().messages.at(-2).calls).toMatchObject([{ name: 'no_such_tool', arguments: {} }]);
   });
 
+  test("another model's call ids are made short, plain and distinct, alike in each request", async () => {
+    const messages = ['a.b', 'a:b', 'x'.repeat(80), 'call_0', 'call_0'].flatMap((id) => {
+      const call = { id, name: 'find', arguments: '' };
+      return [QUESTION, { role: 'assistant', text: '', calls: [call], model: 'other' }, resultOf(call)];
+    });
+    const idsSent = async () => {
+      await ask(api, { text: 'Fine' }, { messages });
+      return sent().messages.flatMap(({ callId }) => callId ?? []);
+    };
+    const ids = await idsSent();
+    expect(new Set(ids.filter((id) => /^\w{1,40}$/.test(id))).size).toBe(5);
+    expect(await idsSent()).toEqual(ids);
+  });
+
+  test('options are laid over the request, less those for tools when it has none', async () => {
+    const model = { options: { temperature: 0.2, parallel_tool_calls: false, cache_control: null } };
+    await ask(api, { text: 'Hi' }, { model });
+    expect(sent().body).toMatchObject({ temperature: 0.2, parallel_tool_calls: false });
+    expect(sent().body).not.toHaveProperty('cache_control');
+    await ask(api, { text: 'Hi' }, { model, tools: [] });
+    expect(sent().body.temperature).toBe(0.2);
+    expect(sent().body).not.toHaveProperty('parallel_tool_calls');
+  });
+
+  test.each(['error', 'silently'])(
+    'a reply that breaks off (%s) is discarded before the fallback’s',
+    async (breaks) => {
+      const events = [];
+      const script = ({ model }) => (model === 'm-1' ? { text: 'Half of it', breaks } : { text: 'OK' });
+      const model = { fallbacks: [{ ...modelOn('openai-chat'), model: 'm-2' }] };
+      const reply = await ask(api, script, { model, emit: (event) => events.push(event.text ?? event.type) });
+      expect(reply).toMatchObject({ text: 'OK', model: 'openai-chat:m-2' });
+      expect(events.join('')).toMatch(/^Half.*discardOK$/);
+    },
+  );
+
+  test.each([
+    [400, 'prompt is too long: 213462 tokens > 200000 maximum', true],
+    [400, "This model's maximum context length is 8192 tokens", true],
+    [400, 'Your input exceeds the context window of this model', true],
+    [400, 'The input token count (1196265) exceeds the maximum number of tokens allowed', true],
+    [413, 'Request exceeds the maximum size', true],
+    [429, 'Too many requests for this context length', false],
+    [400, 'temperature is not supported', false],
+  ])('HTTP %i "%s" means too long: %s', async (status, message, expected) => {
+    expect(isTooLong(await ask(api, { error: { status, message } }).catch((error) => error))).toBe(expected);
+  });
+
   test.each(['length', 'refusal'])('reports a stop for %s', async (stop) => {
     expect(await ask(api, { text: 'I cannot', stop })).toMatchObject({ text: 'I cannot', stop });
   });
@@ -149,9 +198,52 @@ describe('compatible chat servers', () => {
     expect(calls.map((call) => call.name + call.arguments)).toEqual(['find{"id":1}', 'find{"id":2}']);
     expect(new Set(calls.map(({ id }) => id)).size).toBe(2);
   });
+
+  const call = { id: 'a', name: 'find', arguments: '' };
+  const foreign = [QUESTION, { role: 'assistant', text: '', calls: [call], model: 'other' }, resultOf(call)];
+
+  test.each([
+    [
+      'DeepSeek',
+      { message: 'The reasoning_content in the thinking mode must be passed back to the API.' },
+      (reply) => reply.reasoning_content === '',
+    ],
+    [
+      'Gemini',
+      { message: 'Function call is missing a thought_signature in functionCall parts.', inList: true },
+      (reply) => reply.tool_calls[0].extra_content?.google.thought_signature === 'skip_thought_signature_validator',
+    ],
+  ])("%s gets a stand-in for its field on another model's call, once it asks", async (_, refusal, accepts) => {
+    const error = { status: 400, ...refusal };
+    const before = scripted.requests.length;
+    const script = ({ body }) => (accepts(body.messages[2]) ? { text: 'Fine' } : { error });
+    expect((await ask('openai-chat', script, { messages: foreign })).text).toBe('Fine');
+    expect(scripted.requests.length - before).toBe(2);
+    await expect(ask('openai-chat', { error }, { messages: foreign })).rejects.toThrow(refusal.message);
+  });
+
+  test("Ollama's `reasoning` streams as thinking, and it is sent max_tokens", async () => {
+    const events = [{ choices: [{ delta: { reasoning: 'Hmm', content: '' } }] }, ...stream(whole('a', 1)).events];
+    const deltas = [];
+    await ask('openai-chat', { events }, { model: { max_tokens: 9 }, emit: (delta) => deltas.push(delta) });
+    expect(deltas[0]).toEqual({ type: 'thinking', text: 'Hmm' });
+    expect(sent().body.max_tokens).toBe(9);
+  });
 });
 
 describe('anthropic', () => {
+  test('marks the prompt and the conversation for caching, and counts cached tokens as input', async () => {
+    const usage = { input_tokens: 3, cache_read_input_tokens: 100, cache_creation_input_tokens: 20 };
+    const events = [
+      { type: 'message_start', message: { usage } },
+      { type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { input_tokens: null, output_tokens: 7 } },
+    ];
+    const reply = await ask('anthropic', { events });
+    expect(reply.usage).toEqual({ input_tokens: 123, cached_input_tokens: 100, output_tokens: 7 });
+    const marked = { cache_control: { type: 'ephemeral' } };
+    expect(sent().body).toMatchObject({ ...marked, system: [marked] });
+  });
+
   test('leaves out a thinking block whose prefix has changed, which the API would refuse', async () => {
     const reply = await ask('anthropic', { thinking: 'Hmm', text: 'Hi' });
     await ask('anthropic', { text: 'Fine' }, { messages: [QUESTION, reply, QUESTION], tools: [] });

@@ -11,13 +11,13 @@ declare
   session uuid := p8_core.find_session(_session);
 begin
   return (
-    select to_json(found) from (
+    select to_json(shown) from (
       select s.*, (
         select json_build_object('through', through, 'text', text, 'run_id', run_id, 'created_at', created_at)
         from p8.summaries where (session_id, branch) = (session, _branch) order by through desc limit 1
       ) as summary
       from p8.sessions s where s.id = session
-    ) as found
+    ) as shown
   );
 end $$;
 

@@ -3,9 +3,15 @@ import { type Route, route } from '../route.ts';
 import { pageOf } from '../schemas.ts';
 import { Usage } from './sessions.ts';
 
-const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date().transform((day) => `${day}T00:00:00Z`)], {
-  error: 'must be a date such as 2027-01-31, or a time such as 2027-01-31T09:00:00Z',
-});
+const Moment = z
+  .string()
+  .transform((text) => (text.includes('T') ? text : `${text}T00:00:00Z`))
+  .pipe(
+    z.iso.datetime({
+      offset: true,
+      error: 'must be a date such as 2027-01-31, or a time such as 2027-01-31T09:00:00Z',
+    }),
+  );
 
 export const usageRoutes: Route[] = [
   route({
