@@ -1,30 +1,53 @@
 import { Readable } from 'node:stream';
-import type { APIGatewayProxyEvent } from 'aws-lambda';
+import type { APIGatewayProxyEvent, StreamifyHandler } from 'aws-lambda';
 import { createApp } from '../../packages/api/app.ts';
+import type { Invocation } from '../../packages/api/route.ts';
 import type { Engine } from '../../packages/engine/engine.ts';
-import { type Handler, wrap } from './wrap.ts';
+import { wrap } from './wrap.ts';
+
+interface Serving {
+  event: APIGatewayProxyEvent;
+  /** Aborts once the response has ended, or can no longer be sent. */
+  signal: AbortSignal;
+  work: Promise<unknown>[];
+}
 
 /** Serves a REST API's streaming proxy integration. */
-export function apiHandler(engine: Engine): Handler<APIGatewayProxyEvent, unknown> {
+export function apiHandler(engine: Engine): StreamifyHandler<APIGatewayProxyEvent> {
   const app = createApp(engine);
-  return wrap(
-    async (event: APIGatewayProxyEvent) => {
-      const response = await app.fetch(toRequest(event));
+  const respond = wrap(
+    async ({ event, signal, work }: Serving, context) => {
+      const deadline = Date.now() + context.getRemainingTimeInMillis();
+      const invocation: Invocation = { deadline, waitUntil: (promise) => void work.push(promise) };
+      const response = await app.fetch(toRequest(event, signal), { invocation });
       return {
         statusCode: response.status,
         headers: Object.fromEntries(response.headers),
-        body: Readable.from(chunksOf(response)),
+        body: Readable.from(chunksOf(response, work), { highWaterMark: 1 }),
       };
     },
     { streamifyResponse: true },
-  );
+  ) as unknown as StreamifyHandler<Serving>;
+
+  return awslambda.streamifyResponse(async (event, stream, context) => {
+    const ended = new AbortController();
+    const work: Serving['work'] = [];
+    try {
+      await respond({ event, signal: ended.signal, work }, stream, context);
+    } finally {
+      ended.abort();
+      // The environment freezes on return, and a response that broke off has not waited.
+      await Promise.all(work);
+    }
+  });
 }
 
-function toRequest(event: APIGatewayProxyEvent): Request {
+function toRequest(event: APIGatewayProxyEvent, signal: AbortSignal): Request {
   const url = new URL(`https://${event.requestContext.domainName}${event.path}`);
   url.search = String(new URLSearchParams(pairs(event.multiValueQueryStringParameters)));
   const hasBody = event.body && !['GET', 'HEAD'].includes(event.httpMethod);
   return new Request(url, {
+    signal,
     method: event.httpMethod,
     headers: pairs(event.multiValueHeaders),
     body: hasBody ? Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8') : null,
@@ -37,8 +60,9 @@ function pairs(lists: Record<string, string[] | undefined> | null): [string, str
   );
 }
 
-async function* chunksOf(response: Response): AsyncGenerator<string | Uint8Array> {
+async function* chunksOf(response: Response, work: Serving['work']): AsyncGenerator<string | Uint8Array> {
   // Lambda sends the status and headers with the first write, so an empty or slow body needs one too.
   yield '';
   yield* response.body ?? [];
+  await Promise.all(work);
 }

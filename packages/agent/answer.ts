@@ -9,7 +9,7 @@ import { failedCall } from './toolbox.ts';
  * A structured answer is asked for as a tool call. Every API takes any JSON Schema there, beside other tools, while
  * their modes for structured output each take a different part of it.
  */
-const ANSWER_TOOL = 'final_answer';
+export const ANSWER_TOOL = 'final_answer';
 const REPAIRS = 2;
 const CODE_FENCE = /^```(?:json)?\s|\s```$/g;
 

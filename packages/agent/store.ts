@@ -1,8 +1,8 @@
 import type { Routines } from '../database/database.ts';
-import type { CompiledAgent, CompiledModel } from '../definitions/compiled.ts';
+import type { CompiledAgent, CompiledModel, CompiledSkill } from '../definitions/compiled.ts';
 import type { Message } from '../models/chat.ts';
 import { Failure, Pause, Refusal } from '../values/errors.ts';
-import { type Json, writeJson } from '../values/json.ts';
+import { type Json, type JsonObject, writeJson } from '../values/json.ts';
 import type { Delegate } from './control/delegate.ts';
 import type { TurnStore } from './loop.ts';
 import type { ChosenTool } from './server-tools.ts';
@@ -20,9 +20,14 @@ export interface Opening {
 }
 
 export interface Beginning {
+  /** `p8_core.turn_id`. */
+  turn_id: string;
   agent: CompiledAgent;
   model: CompiledModel;
   tools: ChosenTool[];
+  skills: CompiledSkill[];
+  /** The agent's `bind` values for each server, resolved. */
+  bindings: { server: string; values: JsonObject }[];
   delegates: Delegate[];
   branch: string;
   /** Where the turn starts in its branch. */
@@ -31,27 +36,36 @@ export interface Beginning {
   messages: Message[];
 }
 
-const WINDOW_MESSAGES = 40;
-
 /** Pauses while another turn has the session. Gives only the output when an earlier attempt got as far as that. */
 export async function beginTurn(
   database: Routines,
   { question, ...opening }: Opening,
 ): Promise<Beginning | { output: Json }> {
-  const args = { ...opening, question: { role: 'user', text: question }, window: WINDOW_MESSAGES };
+  const args = { ...opening, question: { role: 'user', text: question } };
   const begun = await database.call<Beginning | { output: Json } | { busy_for: number }>('begin_turn', args);
   if ('busy_for' in begun) throw new Pause('another turn has the session', begun.busy_for);
   return begun;
 }
 
-/** `database` acts as the run's owner. With `entity`, the answer is also saved as a record of it. */
-export function turnStore(database: Routines, lease: string, branch: string, entity?: string): TurnStore {
+/** `database` acts as the run's owner. An answer is also saved as a record of the entity that `savedAs` gives. */
+export function turnStore(
+  database: Routines,
+  lease: string,
+  branch: string,
+  savedAs: (output: Json) => string | undefined,
+): TurnStore {
   const store: TurnStore = {
     record: (messages) => database.call('record_messages', { lease, branch, messages }),
     abandon: (messages) => database.call('abandon_turn', { lease, branch, messages }),
     async answer(messages, output) {
       try {
-        await database.call('answer_turn', { lease, branch, messages, output: writeJson(output), entity });
+        await database.call('answer_turn', {
+          lease,
+          branch,
+          messages,
+          output: writeJson(output),
+          entity: savedAs(output),
+        });
       } catch (error) {
         if (!(error instanceof Refusal && ['invalid', 'forbidden'].includes(error.kind))) throw error;
         // The reply was paid for, so it is kept, but not as accepted.

@@ -3,17 +3,23 @@ import { hashKey } from '../database/keys.ts';
 import type { Engine } from '../engine/engine.ts';
 import { Refusal } from '../values/errors.ts';
 import { bearerKey, check, readJsonBody } from './input.ts';
-import { json, problemFor } from './replies.ts';
-import type { Caller, Route } from './route.ts';
+import { explain, json, problemFor } from './replies.ts';
+import type { Caller, Invocation, Route } from './route.ts';
 import { routes } from './routes/index.ts';
 
+type Served = { Bindings: { invocation?: Invocation } | undefined };
+
+const UNLIMITED: Invocation = { deadline: Infinity, waitUntil() {} };
+
 /** The whole HTTP interface, the same under `p8 dev` and on Lambda. */
-export function createApp(engine: Engine): Hono {
-  const app = new Hono({ strict: false });
+export function createApp(engine: Engine): Hono<Served> {
+  const app = new Hono<Served>({ strict: false });
   app.get('/health', () => json({ status: 'ok' }));
   app.get('/openapi.json', async () => json((await import('./openapi.ts')).describeRoutes(routes)));
   for (const route of routes) {
-    app.on(route.method, route.path.replace(/{(\w+)}/g, ':$1'), (context) => answer(route, context, engine));
+    app.on(route.method, route.path.replace(/{(\w+)}/g, ':$1'), (context) =>
+      answer(route, context, engine).catch((error) => route.errorReply?.(explain(error)) ?? problemFor(error)),
+    );
   }
   app.notFound(async ({ req }) => {
     if (req.path.startsWith('/v1/')) await authenticate(req.raw, engine);
@@ -23,7 +29,7 @@ export function createApp(engine: Engine): Hono {
   return app;
 }
 
-async function answer(route: Route, { req }: Context, engine: Engine): Promise<Response> {
+async function answer(route: Route, { req, env }: Context<Served>, engine: Engine): Promise<Response> {
   const request = req.raw;
   const caller = await authenticate(request, engine);
   const params = req.param();
@@ -32,7 +38,8 @@ async function answer(route: Route, { req }: Context, engine: Engine): Promise<R
   const body = route.body && check(route.body, await readJsonBody(request));
 
   const database = engine.database.as(caller.id);
-  const reply = await route.handle({ params, query, body, caller, database, engine, request });
+  const invocation = env?.invocation ?? UNLIMITED;
+  const reply = await route.handle({ params, query, body, caller, database, engine, request, invocation });
   if (reply instanceof Response) return reply;
   return route.status === 204 ? new Response(null, { status: 204 }) : json(reply, route.status);
 }

@@ -16,6 +16,7 @@ export function describeRoutes(routes: Route[]): object {
 
 function describeRoute(route: Route): RouteConfig {
   const { method, path, summary, query, headers, reply = z.unknown(), status = 200 } = route;
+  const type = route.streams ? 'text/event-stream' : 'application/json';
   const placeholders = [...path.matchAll(/{(\w+)}/g)].map(([, name]) => [name, z.string()]);
   const params = z.object({ ...Object.fromEntries(placeholders), ...route.params?.shape });
   return {
@@ -26,7 +27,7 @@ function describeRoute(route: Route): RouteConfig {
     responses: {
       [status]: {
         description: summary,
-        content: status === 204 ? undefined : { 'application/json': { schema: reply } },
+        content: status === 204 ? undefined : { [type]: { schema: reply } },
       },
       default: {
         description: 'A problem document (RFC 9457)',

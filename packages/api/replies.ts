@@ -23,15 +23,28 @@ export function json(value: unknown, status = 200, headers: Record<string, strin
   return new Response(writeJson(value), { status, headers: { 'content-type': 'application/json', ...headers } });
 }
 
-/** An RFC 9457 document. Only a refusal's message is for the caller: any other error goes to the log, under a reference. */
-export function problemFor(error: unknown): Response {
-  if (error instanceof Refusal) return problem(STATUSES[error.kind], error.message, error.issues);
-  const reference = crypto.randomUUID();
-  logError('request failed', error, { reference });
-  return problem(500, `the server failed; its log has the cause under the reference ${reference}`, []);
+/** An error as a caller is told it. */
+export interface Trouble {
+  status: number;
+  detail: string;
+  issues: Issue[];
 }
 
-function problem(status: number, detail: string, issues: Issue[]): Response {
+/** Only a refusal's message is for the caller: any other error goes to the log, under a reference. */
+export function explain(error: unknown): Trouble {
+  if (error instanceof Refusal) return { status: STATUSES[error.kind], detail: error.message, issues: error.issues };
+  const reference = crypto.randomUUID();
+  logError('request failed', error, { reference });
+  return {
+    status: 500,
+    detail: `the server failed; its log has the cause under the reference ${reference}`,
+    issues: [],
+  };
+}
+
+/** An RFC 9457 document. */
+export function problemFor(error: unknown): Response {
+  const { status, detail, issues } = explain(error);
   return json({ type: 'about:blank', title: STATUS_CODES[status], status, detail, issues }, status, {
     'content-type': 'application/problem+json',
     ...PROBLEM_HEADERS[status],

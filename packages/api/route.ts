@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Routines } from '../database/database.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Trouble } from './replies.ts';
 
 /** The user whose key came with the request. */
 export interface Caller {
@@ -10,6 +11,14 @@ export interface Caller {
   tenant: string;
   roles: string[];
   permissions: string[];
+}
+
+/** What a request is served within. A server that stays up has no deadline, and nothing to wait for. */
+export interface Invocation {
+  /** In epoch milliseconds. */
+  deadline: number;
+  /** Work that has to end before the invocation does, even when the client has gone. */
+  waitUntil(work: Promise<unknown>): void;
 }
 
 type Placeholders<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | Placeholders<Rest> : never;
@@ -25,6 +34,7 @@ export interface Call<Path = string, Query = unknown, Body = unknown> {
   engine: Engine;
   /** For its headers, and for `readText` where the body is not JSON. */
   request: Request;
+  invocation: Invocation;
 }
 
 export interface Route<Path extends string = string, Query = unknown, Body = unknown> {
@@ -43,6 +53,10 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   headers?: z.ZodObject;
   /** For /openapi.json only. */
   reply?: z.ZodType;
+  /** For /openapi.json only: the reply is a stream of server-sent events. */
+  streams?: true;
+  /** In place of a problem document, for the clients of another protocol. */
+  errorReply?(trouble: Trouble): Response;
   /** 200 unless given. */
   status?: 201 | 204;
   /** Returns the value to send as JSON, or a whole `Response`. Throws a `Refusal` to say no. */

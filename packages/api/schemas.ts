@@ -26,6 +26,15 @@ export const Wait = z.strictObject({
     .describe('Seconds to wait for the run to finish. The reply is the run as it then stands.'),
 });
 
+export const StartHeaders = z.object({
+  'Idempotency-Key': z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe('A repeat gets the run that the first one started.'),
+});
+
 export const Paging = z.strictObject({
   after: z.string().optional().describe('The `next` of the page before.'),
   limit: z.coerce.number().int().min(1).max(1000).default(50),

@@ -45,10 +45,10 @@ command(program, 'run <workflow> [key=value...]', 'start a workflow and print ea
   .addHelpText('after', '\nExample: p8 run answer-ticket ticket=T-1001')
   .action(async (workflow, pairs, options) => (await runs()).run(workflow, pairs, options));
 
-command(program, 'ask <agent> <text...>', 'ask an agent and print its answer')
+command(program, 'ask <agent> [text...]', 'ask an agent; without text, hold a conversation or read standard input')
   .option('--session <name>', 'go on with this conversation')
   .option('--model <name>', "use this model in place of the agent's own")
-  .action(async (agent, words, options) => (await import('./commands/ask.ts')).ask(agent, words.join(' '), options));
+  .action(async (agent, words, options) => (await import('./commands/ask.ts')).ask(agent, words, options));
 
 command(program, 'query <text>', 'run a P8QL query and print its rows')
   .addHelpText('after', `\nExamples: p8 query SCHEMA\n          p8 query 'LOOKUP "T-1001"'`)

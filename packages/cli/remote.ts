@@ -32,13 +32,29 @@ function nearestServer(folder: string): ServerAddress | undefined {
   return readServerFile(join(folder, DEFAULT_DATA_FOLDER)) ?? (parent === folder ? undefined : nearestServer(parent));
 }
 
+type Calling = [server: ServerAddress, method: 'GET' | 'POST', segments: string[], sending?: Sending];
+
 /** Calls the API at the path under /v1 that these segments make. A problem document is thrown as a `Refusal`. */
-export async function callApi<Reply>(
-  { url, key }: ServerAddress,
-  method: 'GET' | 'POST',
-  segments: string[],
-  { query = {}, headers, body }: Sending = {},
-): Promise<Reply> {
+export async function callApi<Reply>(...calling: Calling): Promise<Reply> {
+  return parseJson(await (await send('application/json', ...calling)).text()) as Reply;
+}
+
+/** The same, for a reply of server-sent events. */
+export async function* streamApi<Event>(...calling: Calling): AsyncGenerator<Event> {
+  const { body } = await send('text/event-stream', ...calling);
+  const { EventSourceParserStream } = await import('eventsource-parser/stream');
+  const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  try {
+    for await (const { data } of events ?? []) yield parseJson(data) as Event;
+  } catch (error) {
+    throw new Unreachable(`the connection to ${calling[0].url} broke (${messageOf(error)})`);
+  }
+}
+
+async function send(
+  expected: string,
+  ...[{ url, key }, method, segments, { query = {}, headers, body } = {}]: Calling
+): Promise<Response> {
   const target = `${url}/v1/${segments.map(encodeURIComponent).join('/')}?${new URLSearchParams(given(query))}`;
   const request = new Request(target, {
     method,
@@ -51,7 +67,7 @@ export async function callApi<Reply>(
   });
 
   const type = response.headers.get('content-type') ?? '';
-  if (response.ok && type.startsWith('application/json')) return parseJson(await response.text()) as Reply;
+  if (response.ok && type.startsWith(expected)) return response;
   if (!type.startsWith('application/problem+json')) {
     throw new Unreachable(`${url} answered ${response.status}, but not as this API does; check P8_URL`);
   }

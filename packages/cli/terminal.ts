@@ -17,6 +17,11 @@ export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
 }
 
+/** Part of a line. */
+export function write(text: string): void {
+  process.stdout.write(harmless(text));
+}
+
 export function warn(text: string): void {
   process.stderr.write(`${harmless(text)}\n`);
 }

@@ -87,6 +87,10 @@ export class Engine {
     return this.#runner.events;
   }
 
+  get waiting(): Waiting {
+    return this.#waiting;
+  }
+
   wait(userId: string, runId: string, seconds: number): Promise<RunView> {
     return this.#waiting.until(this.database.as(userId), runId, seconds);
   }

@@ -26,10 +26,19 @@ export interface RunView {
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 500;
 
+/** The milliseconds between one poll and the next. */
+export function* pauses(): Generator<number, never> {
+  for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 1.5, LAST_POLL_MS)) yield pause;
+}
+
 /** Waits for runs to end. It polls, since any process may end one, and wakes at once when this process does. */
 export class Waiting {
   readonly #sleepers = new Map<string, Set<() => void>>();
   #closed = false;
+
+  get closed(): boolean {
+    return this.#closed;
+  }
 
   wake(runIds: string[]): void {
     for (const runId of runIds) for (const wake of this.#sleepers.get(runId) ?? []) wake();
@@ -43,13 +52,10 @@ export class Waiting {
   /** The run when it and its compensation have ended, or as it stands when the time is up. */
   async until(database: Routines, runId: string, seconds: number): Promise<RunView> {
     const giveUpAt = Date.now() + seconds * 1000;
-    for (
-      let pause = FIRST_POLL_MS;
-      !this.#closed && Date.now() < giveUpAt;
-      pause = Math.min(pause * 1.5, LAST_POLL_MS)
-    ) {
+    for (const pause of pauses()) {
+      if (this.#closed || Date.now() >= giveUpAt) break;
       // The pause starts before the read, so that an ending between the two is not missed.
-      const { woken, wake } = this.#sleep(runId, Math.min(pause, giveUpAt - Date.now()));
+      const { woken, wake } = this.sleep(runId, Math.min(pause, giveUpAt - Date.now()));
       try {
         const run = await database.call<RunView | null>('get_run', { runId, onlyIfOver: true });
         if (run) return run;
@@ -61,7 +67,8 @@ export class Waiting {
     return database.call<RunView>('get_run', { runId });
   }
 
-  #sleep(runId: string, milliseconds: number): { woken: Promise<void>; wake(): void } {
+  /** Ends early when this process ends the run, and on `wake`. */
+  sleep(runId: string, milliseconds: number): { woken: Promise<void>; wake(): void } {
     const sleepers = this.#sleepers.get(runId) ?? new Set();
     this.#sleepers.set(runId, sleepers);
     let wake = (): void => {};

@@ -23,7 +23,7 @@ end $$;
 -- All that an attempt needs, in one round trip: a Beginning of packages/agent/store.ts, or {busy_for} seconds.
 -- With `_call` it is a delegate's turn. Called as the run's owner.
 create or replace function p8_core.begin_turn(
-  _lease text, _agent text, _question json, _window int,
+  _lease text, _agent text, _question json,
   _session text default null, _model text default null, _call json default null
 ) returns json
 language plpgsql security definer as $$
@@ -59,8 +59,10 @@ begin
   end if;
   return json_build_object(
     'agent', agent, 'model', model, 'tools', p8_core.tools_of(agent), 'position', opened.turn,
+    'turn_id', p8_core.turn_id(opened),
     'branch', opened.branch, 'delegates', p8_core.delegates_of(_agent),
-    'history', p8_core.window_before(opened, _window),
+    'skills', p8_core.skills_of(agent), 'bindings', p8_core.bindings_of(agent, step),
+    'history', p8_core.history_of(opened, agent, model),
     'messages', (
       select json_agg(m.content order by m.position) from p8_core.messages m
       where (m.session_id, m.branch) = (opened.session_id, opened.branch) and m.position >= opened.turn

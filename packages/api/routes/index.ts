@@ -1,9 +1,12 @@
+import { agUiRoutes } from '../ag-ui/routes.ts';
+import { openaiRoutes } from '../openai/routes.ts';
 import type { Route } from '../route.ts';
 import { credentialRoutes } from './credentials.ts';
 import { definitionRoutes } from './definitions.ts';
 import { edgeRoutes } from './edges.ts';
 import { keyRoutes } from './keys.ts';
 import { leaseRoutes } from './leases.ts';
+import { mcpRoutes } from './mcp.ts';
 import { queryRoutes } from './query.ts';
 import { recordRoutes } from './records.ts';
 import { runStepRoutes } from './run-steps.ts';
@@ -23,6 +26,9 @@ export const routes: Route[] = [
   ...runStepRoutes,
   ...leaseRoutes,
   ...turnRoutes,
+  ...agUiRoutes,
+  ...openaiRoutes,
+  ...mcpRoutes,
   ...sessionRoutes,
   ...usageRoutes,
   ...userRoutes,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { check } from '../input.ts';
+import { idempotencyKeyOf } from '../input.ts';
 import { json } from '../replies.ts';
 import { type Route, route } from '../route.ts';
-import { AnyObject, ById, Paging, pageOf, Wait } from '../schemas.ts';
+import { AnyObject, ById, Paging, pageOf, StartHeaders, Wait } from '../schemas.ts';
 
 const RunStatus = z.enum(['running', 'waiting', 'succeeded', 'failed', 'cancelled']);
 
@@ -34,15 +34,6 @@ const Run = RunSummary.extend({
 export type Run = z.infer<typeof Run>;
 export type RunSummary = z.infer<typeof RunSummary>;
 
-const StartHeaders = z.object({
-  'Idempotency-Key': z
-    .string()
-    .min(1)
-    .max(255)
-    .optional()
-    .describe('A repeat gets the run that the first one started.'),
-});
-
 /** A route that moves a run and replies with it. */
 function changeRoute(action: string, summary: string): Route {
   return route({
@@ -71,8 +62,7 @@ export const runRoutes = [
     reply: Run,
     status: 201,
     async handle({ params: { name }, query, body: { input = {} }, caller, engine, request }) {
-      const headers = check(StartHeaders, { 'Idempotency-Key': request.headers.get('idempotency-key') ?? undefined });
-      const idempotencyKey = headers['Idempotency-Key'];
+      const idempotencyKey = idempotencyKeyOf(request);
       const { id, created } = await engine.start(caller.id, { kind: 'workflow', name, input, idempotencyKey });
       return json(await engine.wait(caller.id, id, query.wait), created ? 201 : 200);
     },

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Json } from '../../values/json.ts';
+import { idempotencyKeyOf } from '../input.ts';
 import { type Route, route } from '../route.ts';
-import { AnyObject, MAX_WAIT_SECONDS } from '../schemas.ts';
+import { AnyObject, StartHeaders } from '../schemas.ts';
+import { takeTurn } from '../turns.ts';
 import { SessionName, Usage } from './sessions.ts';
 
-const TurnBody = z.strictObject({
+export const TurnBody = z.strictObject({
   input: z.union([z.string().regex(/\S/, 'must not be empty'), AnyObject, z.array(z.unknown() as z.ZodType<Json>)], {
     error: ({ input }) => (input === undefined ? undefined : 'must be text, an object or an array'),
   }),
@@ -21,6 +23,7 @@ const Turn = z
     output: z.unknown(),
     error: z.string().nullable(),
     usage: Usage.extend({ model_calls: z.int() }),
+    approvals: z.array(z.object({ run: z.guid(), call: z.string(), tool: z.string(), arguments: z.unknown() })),
   })
   .meta({ id: 'Turn' });
 
@@ -30,16 +33,14 @@ export const turnRoutes: Route[] = [
   route({
     method: 'post',
     path: '/v1/agents/{name}/turns',
-    summary: 'Ask an agent, and wait for its answer',
+    summary: 'Ask an agent, and wait until it answers or needs an approval',
+    headers: StartHeaders,
     body: TurnBody,
     reply: Turn,
-    async handle({ params: { name }, body, caller, database, engine }): Promise<Turn> {
-      // A mistyped model is the caller's to fix, so it is refused before there is a run.
-      if (body.model) await database.call('find_model', { name: body.model });
-      const { id } = await engine.start(caller.id, { kind: 'agent', name, input: body });
-      const { status, output, error } = await engine.wait(caller.id, id, MAX_WAIT_SECONDS);
-      const { session, usage } = await database.call<Pick<Turn, 'session' | 'usage'>>('turn_summary', { runId: id });
-      return { run: id, session, status, output, error, usage };
+    async handle(call): Promise<Turn> {
+      const start = { agent: call.params.name, input: call.body, idempotencyKey: idempotencyKeyOf(call.request) };
+      const { run, status, output, error, approvals, summary } = await takeTurn(call, start);
+      return { run, session: summary.session, status, output, error, usage: summary.usage, approvals };
     },
   }),
 ];
