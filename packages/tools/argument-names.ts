@@ -31,8 +31,12 @@ export function plainArguments(parameters: JsonObject): PlainArguments {
 
   const original = new Map([...plain].map(([name, spelling]) => [spelling, name]));
   const required = listOf(parameters.required).map((name) => plain.get(String(name)) ?? name);
+  // Errors, plans and the service's own prose use the real name.
+  const titled = Object.fromEntries(
+    [...plain.keys()].map((name) => [name, { ...objectOf(properties[name]), title: name }]),
+  );
   return {
-    parameters: { ...parameters, properties: renamed(properties, plain), required },
+    parameters: { ...parameters, properties: renamed({ ...properties, ...titled }, plain), required },
     restore: (args) => renamed(args, original),
   };
 }

@@ -3,6 +3,10 @@ import { runQuery } from '../../engine/query.ts';
 import { type Route, route } from '../route.ts';
 import { AnyObject } from '../schemas.ts';
 
+export const QueryBody = z.strictObject({
+  query: z.string().describe('P8QL. The query SCHEMA shows what can be asked.'),
+});
+
 const QueryReply = z
   .object({
     mode: z.string(),
@@ -18,7 +22,7 @@ export const queryRoutes: Route[] = [
     method: 'post',
     path: '/v1/query',
     summary: 'Run a P8QL query',
-    body: z.strictObject({ query: z.string().describe('P8QL. The query SCHEMA shows what can be asked.') }),
+    body: QueryBody,
     reply: QueryReply,
     handle: ({ body, caller, database, engine, request }) =>
       runQuery({ database, outbound: engine.network.forTenant(caller.tenant_id), signal: request.signal }, body.query),
