@@ -114,3 +114,17 @@ test("the nightly job counts each tenant's own tickets", async () => {
     );
   }
 });
+
+test("the evaluation's commands score each case, and keep each run's rows", async () => {
+  const folder = fileURLToPath(new URL('../examples/evaluation', import.meta.url));
+  await command(server, 'apply', `${folder}/evaluate.yaml`);
+  await command(ann, 'load', 'EvalCase', `${folder}/cases.csv`);
+  for (const _ of [1, 2]) {
+    const { output, error } = JSON.parse(await command(ann, 'run', 'evaluate-shopkeeper', '--json'));
+    expect(error).toBeNull();
+    expect(output).toEqual({ cases: 4, passed: 3, failed: ['stock-by-name'] });
+  }
+  const query = 'select evaluation, avg(passed::int)::float8 as score from entities.eval_score group by 1 order by 1';
+  const { rows } = JSON.parse(await command(ann, 'query', query, '--json'));
+  expect(rows.map(({ score }) => score)).toEqual([0.75, 0.75]);
+});

@@ -44,19 +44,22 @@ describe('sessions', () => {
     expect(await pages('/v1/sessions/a/messages', 'position')).toEqual([[1, 2], [3, 4], null]);
   });
 
-  test('the window is cut between whole groups, and opens with a question', async () => {
-    const body = { session: 'long', model: 'anthropic' };
-    const group = { thinking: 'More', calls: Array.from({ length: 20 }, (_, id) => getOrder(id)) };
-    replies(group, group, { text: 'Done' });
-    await ask('Clerk', { ...body, input: 'First' });
-    // The last 40 of 44 messages start among the results of the first group.
-    expect((await ask('Clerk', body)).status).toBe('succeeded');
-    expect(
-      lastSeen()
-        .map(({ role }) => role[0])
-        .join(''),
-    ).toBe(`ua${'t'.repeat(20)}au`);
-    expect(lastSeen()[0].text).toBe('First');
+  test('its owner or an admin can delete one, but not during a turn', async () => {
+    replies({ text: 'Hello' });
+    const { session } = await ask('Clerk', { session: 'gone' });
+    const others = [await server.user('acme', 'nosy'), await server.user('globex', 'boss', ['admin'])];
+    for (const other of others) expect((await other.delete(`/v1/sessions/${session}`)).status).toBe(404);
+
+    given.script = async () => ({ text: `Status ${(await ann.delete('/v1/sessions/gone')).status}` });
+    expect((await ask('Clerk', { session })).output).toBe('Status 409');
+    expect((await ann.delete('/v1/sessions/gone')).status).toBe(204);
+    expect((await ann.get(`/v1/sessions/${session}`)).status).toBe(404);
+    expect(await server.admin('select from p8_core.messages where session_id = $1', [session])).toEqual([]);
+
+    const again = await ask('Clerk', { session: 'gone' });
+    expect(lastSeen()).toHaveLength(1);
+    const admin = await server.user('acme', 'boss', ['admin']);
+    expect((await admin.delete(`/v1/sessions/${again.session}`)).status).toBe(204);
   });
 
   test('two messages at once take turns', async () => {

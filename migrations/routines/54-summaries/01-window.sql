@@ -31,7 +31,7 @@ return json_build_object('role', 'user', 'summary', true, 'text', concat_ws(E'\n
 -- What a turn is shown of its branch: the summary, and all that has come since. When that outgrows the window, all but
 -- half a window is handed to the summariser, so the prompt's prefix then holds for several turns. Under the session's lock.
 create or replace function p8_core.history_of(_turn p8_core.turns, _agent json, _model json) returns json
-language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+language plpgsql as $$
 declare
   size constant int := coalesce((_agent #>> '{context,window_messages}')::int, 40);
   -- How far the window stretches while the summary is late.

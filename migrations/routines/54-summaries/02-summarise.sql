@@ -26,7 +26,7 @@ end $$;
 -- A Piece of packages/agent/summary.ts: the whole groups after the summary that fit in `_size` bytes, and at least one.
 -- Null when the job is done, has gone to a later run, or was deleted with its session.
 create or replace function p8_core.take_summary_piece(_lease text, _size int) returns json
-language plpgsql security definer set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+language plpgsql security definer as $$
 declare
   step p8_core.open_steps := p8_core.hold_lease(_lease);
   job p8_core.summary_jobs;
