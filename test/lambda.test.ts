@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { setUpRoastery } from '../examples/roastery/set-up.ts';
 import { apiHandler } from '../functions/handlers/api.ts';
@@ -19,6 +20,7 @@ import { sqsQueue } from '../packages/engine/sqs/queue.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
 import { describeOnPostgres, testDatabase } from './support/database.ts';
 import { invokeWith, lambdaContext, startGateway, startSecretsManager } from './support/lambdas.ts';
+import { startReferenceServer } from './support/mcp.ts';
 import { clientFor } from './support/server.ts';
 import { MAX_RECEIVE_COUNT, startSqs } from './support/sqs.ts';
 import { urlWith } from './support/urls.ts';
@@ -140,6 +142,24 @@ function behavesAsDeployed(deploy) {
       output: { ticket: 'T-1001', reply: expect.any(String) },
     });
   }
+
+  test("an MCP client reads the result of a run that called an MCP server's tool", async () => {
+    const reference = await startReferenceServer();
+    const steps = [{ id: 'echo', tool: 'echo', input: { message: 'hi' } }];
+    await api.apply([
+      { kind: 'toolserver', name: 'everything', mcp: reference.url },
+      { kind: 'workflow', name: 'echo', steps, output: { said: '{{steps.echo.result}}' } },
+    ]);
+    const { id: run } = await api.start('echo');
+    await drain();
+
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+    const requestInit = { headers: { authorization: `Bearer ${stack.key}` } };
+    await client.connect(new StreamableHTTPClientTransport(new URL(`${gateway.url}/v1/mcp`), { requestInit }));
+    const { structuredContent } = await client.callTool({ name: 'get_run', arguments: { run } });
+    expect(structuredContent).toMatchObject({ status: 'succeeded', output: { said: 'Echo: hi' } });
+    await Promise.all([client.close(), reference.close()]);
+  });
 
   test("the example's workflow waits in SQS until a runner takes it", async () => {
     const run = await start();
