@@ -65,6 +65,12 @@ test('each call has its own answer, and a refusal is told to the model', async (
   expect(shopCalls()).toEqual(['DELETE /orders/2']);
 });
 
+test('nobody is asked about a call whose arguments do not fit', async () => {
+  scripts({ Clerk: [{ calls: [cancelOrder('all')] }] });
+  expect(await ask('Clerk')).toMatchObject({ status: 'succeeded', approvals: [] });
+  expect(lastSeen()[2].text).toContain('id: must be integer');
+});
+
 test('with approvers, only another user of the tenant with the role answers, and sees bound arguments', async () => {
   scripts({ Teller: [pay] });
   const run = await begin('Teller');

@@ -1,12 +1,18 @@
 import type { CompiledTool, CompiledToolServer } from '../definitions/compiled.ts';
 import type { ModelContext } from '../models/connection.ts';
-import { callTool } from '../tools/call.ts';
+import { plainArguments } from '../tools/argument-names.ts';
+import { callTool, checkArguments } from '../tools/call.ts';
 import { Failure } from '../values/errors.ts';
+import type { JsonObject } from '../values/json.ts';
+import { bindArguments } from './discovery/bind.ts';
 import type { AgentTool } from './toolbox.ts';
 
-export interface ChosenTool {
+export interface ServedTool {
   tool: CompiledTool;
   server: CompiledToolServer;
+}
+
+export interface ChosenTool extends ServedTool {
   /** The agent names this very tool, rather than its whole server. */
   named: boolean;
 }
@@ -14,18 +20,29 @@ export interface ChosenTool {
 /** A tool that hangs is reported to the model, rather than taking all of the step's time. */
 const TOOL_SECONDS = 60;
 
-export function serverTool({ tool, server, named }: ChosenTool, { outbound, signal }: ModelContext): AgentTool {
+/** `bind` is the values that the agent's definition fixes for this server. */
+export function serverTool(
+  chosen: ChosenTool,
+  bind: JsonObject | undefined,
+  { outbound, signal }: ModelContext,
+): AgentTool {
+  const { tool, server } = chosen;
+  const bound = bindArguments(tool.parameters, bind);
+  const { parameters, restore } = plainArguments(bound.parameters);
+  const complete = (args: JsonObject): JsonObject => bound.complete(restore(args));
+  const approval = needsApproval(chosen) ? { approvers: server.approvers } : undefined;
   return {
     name: tool.name,
     description: tool.description,
-    parameters: tool.parameters,
+    parameters,
+    writes: tool.writes,
+    approval,
+    shownArguments: (args) => checkArguments(tool, complete(args)),
+    planned: { server: server.name, tool: tool.name, bind, approval },
     async run(args, { idempotencyKey }) {
-      if (tool.writes && !named) {
-        throw new Failure(`not run: ${tool.name} changes data, and this agent's definition does not name it`);
-      }
       const timeout = AbortSignal.timeout(TOOL_SECONDS * 1000);
       try {
-        return await callTool(tool, server, args, {
+        return await callTool(tool, server, complete(args), {
           outbound,
           idempotencyKey,
           signal: AbortSignal.any([signal, timeout]),
@@ -37,4 +54,8 @@ export function serverTool({ tool, server, named }: ChosenTool, { outbound, sign
       }
     },
   };
+}
+
+function needsApproval({ tool: { writes }, server, named }: ChosenTool): boolean {
+  return { auto: writes && !named, writes, always: true, never: false }[server.approval];
 }

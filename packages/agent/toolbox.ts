@@ -4,16 +4,19 @@ import { argumentsOf, type ToolCall, type ToolOffer, type ToolResult } from '../
 import { Failure, Refusal } from '../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../values/json.ts';
 import { requireApproval } from './control/approval.ts';
+import { ACTIVATE } from './discovery/built-in.ts';
 import type { Toolbox } from './loop.ts';
 
 /** Anything that a model can call. */
 export interface AgentTool extends ToolOffer {
   /** Throws a `Failure` or a `Refusal` to tell the model. Any other error interrupts the turn. */
   run(args: JsonObject, call: CallPlace): Promise<Json>;
+  /** A call may change data. */
+  writes?: boolean;
   /** Each call waits for a person's approval before it runs. */
   approval?: { approvers?: string[] };
-  /** What the call will really be made with, when that is more than the model wrote. */
-  shownArguments?(args: JsonObject): JsonObject;
+  /** What the call will really be made with. It throws for a call that cannot run, so that nobody is asked about it. */
+  shownArguments?(args: JsonObject): Promise<JsonObject>;
   /** The step that makes the same call in a plan. Without it, a plan cannot. */
   planned?: PlannedAction;
 }
@@ -28,11 +31,13 @@ export interface CallPlace {
 /** About 12,000 tokens. A result is sent again with every later request in its window. */
 const RESULT_CHARACTERS = 50_000;
 /** OpenAI's limit, kept for every model so that an agent can change its model. */
-const MOST_TOOLS = 128;
+export const MOST_TOOLS = 128;
 
 export interface ToolboxOptions {
   /** Tools that the model is offered, but whose calls never get this far. */
   alsoOffered: ToolOffer[];
+  /** Those that the turn has added so far, which are offered last. */
+  activated(): AgentTool[];
   idempotencyKey: string;
   signal: AbortSignal;
   /** Acts as the run's owner. */
@@ -41,23 +46,25 @@ export interface ToolboxOptions {
 }
 
 export function toolbox(tools: AgentTool[], options: ToolboxOptions): Toolbox {
-  const { alsoOffered, idempotencyKey, signal, database, lease } = options;
+  const { alsoOffered, activated, idempotencyKey, signal, database, lease } = options;
   return {
     offers() {
-      const offers = [...tools, ...alsoOffered];
+      const offers = [...tools, ...alsoOffered, ...activated()];
       if (offers.length > MOST_TOOLS) {
-        throw new Failure(`the agent has ${offers.length} tools, over the limit of ${MOST_TOOLS}; name those it needs`);
+        throw new Failure(
+          `the agent has ${offers.length} tools with the built-in ones, over the limit of ${MOST_TOOLS}; name those it needs`,
+        );
       }
       return offers.map(({ name, description, parameters }) => ({ name, description, parameters }));
     },
 
     async run(call, place) {
       try {
-        const tool = find(tools, call.name);
+        const tool = find([...tools, ...activated()], call.name);
         const args = argumentsOf(call);
         const callKey = `${idempotencyKey}.${place}`;
         if (tool.approval) {
-          const shown = { tool: tool.name, arguments: tool.shownArguments?.(args) ?? args };
+          const shown = { tool: tool.name, arguments: (await tool.shownArguments?.(args)) ?? args };
           await requireApproval(database, { lease, callKey, callId: call.id, ...shown, ...tool.approval });
         }
         const result = await tool.run(args, { id: call.id, place, idempotencyKey: callKey });
@@ -80,8 +87,10 @@ export function failedCall(call: ToolCall, text: string): ToolResult {
 function find(tools: AgentTool[], name: string): AgentTool {
   const bare = tools.filter((tool) => tool.name.endsWith(`__${name}`));
   const found = tools.find((tool) => tool.name === name) ?? (bare.length === 1 ? bare[0] : undefined);
-  if (!found) throw new Failure(`there is no tool named "${name}"`);
-  return found;
+  if (found) return found;
+  // The history shows what earlier turns activated, which this one does not have.
+  const hint = tools.some((tool) => tool.name === ACTIVATE) ? ` in this turn; ${ACTIVATE} adds tools` : '';
+  throw new Failure(`there is no tool named "${name}"${hint}`);
 }
 
 function cut(text: string): string {

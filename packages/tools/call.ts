@@ -14,6 +14,14 @@ export interface ToolContext {
   idempotencyKey: string;
 }
 
+export async function checkArguments<Args extends Json>(tool: CompiledTool, args: Args): Promise<Args> {
+  const issues = (await validatorFor(tool.parameters))(args);
+  if (issues.length > 0) {
+    throw new Failure(`the arguments of ${tool.name} are not valid: ${issues.map(describeIssue).join('; ')}`);
+  }
+  return args;
+}
+
 /** The tool's result. Arguments that do not fit its schema are a final `Failure`, and nothing is sent. */
 export async function callTool(
   tool: CompiledTool,
@@ -21,10 +29,7 @@ export async function callTool(
   args: Json,
   { outbound, signal, idempotencyKey }: ToolContext,
 ): Promise<Json> {
-  const issues = (await validatorFor(tool.parameters))(args);
-  if (issues.length > 0) {
-    throw new Failure(`the arguments of ${tool.name} are not valid: ${issues.map(describeIssue).join('; ')}`);
-  }
+  await checkArguments(tool, args);
   if (tool.call.protocol === 'mcp') {
     const { callMcpTool } = await import('./mcp/call.ts');
     return callMcpTool(tool, server, args as JsonObject, { outbound, signal, idempotencyKey });

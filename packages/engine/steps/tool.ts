@@ -1,7 +1,7 @@
 import { requireApproval } from '../../agent/control/approval.ts';
 import { bindArguments } from '../../agent/discovery/bind.ts';
 import type { CompiledTool, CompiledToolServer } from '../../definitions/compiled.ts';
-import { callTool } from '../../tools/call.ts';
+import { callTool, checkArguments } from '../../tools/call.ts';
 import { Failure } from '../../values/errors.ts';
 import { isJsonObject } from '../../values/json.ts';
 import type { StepHandler } from '../step.ts';
@@ -18,6 +18,7 @@ export const toolStep: StepHandler<'tool'> = async (claim, { database, outbound,
   if (!isJsonObject(given)) throw new Failure(`the arguments of ${name} are not valid: must be an object`);
   const args = bindArguments(found.tool.parameters, bind).complete(given);
   if (approval) {
+    await checkArguments(found.tool, args);
     const call = { callKey: claim.idempotency_key, callId: claim.name, tool: name, arguments: args };
     await requireApproval(asOwner, { lease: claim.lease, ...call, ...approval });
   }
