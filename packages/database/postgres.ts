@@ -8,6 +8,14 @@ const POOL_SIZE = 20;
 
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: string) => text };
 
+const statementNames = new Map<string, string>();
+
+/** The product sends a fixed set of statements, so each connection parses and plans each of them once. */
+function statementName(sql: string): string {
+  if (!statementNames.has(sql)) statementNames.set(sql, `p8_${statementNames.size}`);
+  return statementNames.get(sql) as string;
+}
+
 export function postgresDriver(config: pg.PoolConfig): Driver {
   const pool = new pg.Pool({
     max: POOL_SIZE,
@@ -25,7 +33,7 @@ export function postgresDriver(config: pg.PoolConfig): Driver {
       const client = await pool.connect();
       let broken = false;
       try {
-        return (await client.query<Row>(sql, parameters)).rows;
+        return (await client.query<Row>({ name: statementName(sql), text: sql, values: parameters })).rows;
       } catch (error) {
         // pool.query would close the connection after any error, a refusal included.
         broken = (error as pg.DatabaseError).severity !== 'ERROR';

@@ -41,7 +41,7 @@ export class Engine {
   readonly #runner: Runner;
   readonly #starter = new Starter();
   readonly #sqlSlots = new Slots(STARTS_WITH_SQL, SLOT_PATIENCE_MS);
-  readonly #waiting = new Waiting();
+  readonly #waiting = new Waiting((runId) => this.#runner.isWorkingOn(runId));
   readonly #closing = new AbortController();
   #serving: Promise<unknown> | undefined;
 

@@ -25,6 +25,8 @@ export interface RunView {
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 500;
+/** A run that this process is working on will most likely end here, which wakes its waiter. */
+const UNDER_WAY_MS = 250;
 
 /** The milliseconds between one poll and the next. */
 export function* pauses(): Generator<number, never> {
@@ -34,7 +36,12 @@ export function* pauses(): Generator<number, never> {
 /** Waits for runs to end. It polls, since any process may end one, and wakes at once when this process does. */
 export class Waiting {
   readonly #sleepers = new Map<string, Set<() => void>>();
+  readonly #isUnderWayHere: (runId: string) => boolean;
   #closed = false;
+
+  constructor(isUnderWayHere: (runId: string) => boolean) {
+    this.#isUnderWayHere = isUnderWayHere;
+  }
 
   get closed(): boolean {
     return this.#closed;
@@ -54,10 +61,11 @@ export class Waiting {
     const giveUpAt = Date.now() + seconds * 1000;
     for (const pause of pauses()) {
       if (this.#closed || Date.now() >= giveUpAt) break;
+      const endsHere = pause === FIRST_POLL_MS && this.#isUnderWayHere(runId);
       // The pause starts before the read, so that an ending between the two is not missed.
-      const { woken, wake } = this.sleep(runId, Math.min(pause, giveUpAt - Date.now()));
+      const { woken, wake } = this.sleep(runId, Math.min(endsHere ? UNDER_WAY_MS : pause, giveUpAt - Date.now()));
       try {
-        const run = await database.call<RunView | null>('get_run', { runId, onlyIfOver: true });
+        const run = !endsHere && (await database.call<RunView | null>('get_run', { runId, onlyIfOver: true }));
         if (run) return run;
         await woken;
       } finally {

@@ -1,36 +1,46 @@
 -- Any statement can call set_config, so the setting p8.caller proves nothing by itself. It holds an identity behind a
 -- keyed hash that is good for one transaction on one backend.
 
-create or replace function p8_core.signature(_identity text) returns text
-language plpgsql stable as $$
-declare
-  key bytea := (select seal_key from p8_core.deployment);
-  message text := concat_ws('|', _identity, pg_backend_pid(), extract(epoch from transaction_timestamp()));
-begin
-  return encode(sha256(key || sha256(key || convert_to(message, 'utf8'))), 'hex');
-end $$;
+-- The key comes last and all before it but the identity has a fixed length, so one round of SHA-256 is enough.
+create or replace function p8_core.signature(_identity text, _key bytea) returns text
+language sql stable
+return encode(sha256(convert_to(_identity, 'utf8') || int4send(pg_backend_pid()) || timestamptz_send(now()) || _key), 'hex');
 
 create or replace function p8_core.identity_of(_user_id uuid, _depth int default 0) returns p8_core.identity
 language plpgsql stable as $$
+declare
+  identity p8_core.identity;
+  granted text[];
 begin
-  return (
-    select (
-      u.id, u.tenant_id, u.roles,
-      array(select unnest(r.permissions) from p8_core.roles r where r.name = any (u.roles)), _depth, null
-    )::p8_core.identity
-    from p8_core.users u
-    where u.id = _user_id
-  );
+  select id, tenant_id, roles, '{}', _depth, null into identity from p8_core.users where id = _user_id;
+  if not found then
+    return null;
+  end if;
+  for role_no in 1 .. cardinality(identity.roles) loop
+    select permissions into granted from p8_core.roles where name = identity.roles[role_no];
+    identity.permissions := identity.permissions || granted;
+  end loop;
+  return identity;
+end $$;
+
+-- The value of the setting that makes this identity the caller.
+create or replace function p8_core.sealed(_identity p8_core.identity) returns text
+language plpgsql stable as $$
+declare
+  identity text := _identity;
+  key bytea;
+begin
+  select seal_key into key from p8_core.deployment;
+  return coalesce(p8_core.signature(identity, key) || identity, 'nobody');
 end $$;
 
 -- Returns the seal that it replaced, for p8_core.unseal.
-create or replace function p8_core.seal(_user_id uuid, _depth int default 0) returns text
+create or replace function p8_core.seal(_user_id uuid) returns text
 language plpgsql as $$
 declare
   previous text := coalesce(current_setting('p8.caller', true), '');
-  identity text := p8_core.identity_of(_user_id, _depth)::text;
 begin
-  perform set_config('p8.caller', coalesce(p8_core.signature(identity) || identity, 'nobody'), true);
+  perform set_config('p8.caller', p8_core.sealed(p8_core.identity_of(_user_id)), true);
   return previous;
 end $$;
 
@@ -45,10 +55,12 @@ create or replace function p8_core.caller() returns p8_core.identity
 language plpgsql stable security definer parallel restricted as $$
 declare
   sealed text := current_setting('p8.caller', true);
+  key bytea;
   call_stack text;
 begin
   if sealed <> '' then
-    if left(sealed, 64) = p8_core.signature(substr(sealed, 65)) then
+    select seal_key into key from p8_core.deployment;
+    if left(sealed, 64) = p8_core.signature(substr(sealed, 65), key) then
       return substr(sealed, 65)::p8_core.identity;
     end if;
     return null;
@@ -75,7 +87,7 @@ begin
   if _entities is not null then
     caller := p8_core.caller();
     caller.entities := array(select name from jsonb_array_elements_text(_entities) as name where p8_core.within(caller, name));
-    perform set_config('p8.caller', p8_core.signature(caller::text) || caller::text, true);
+    perform set_config('p8.caller', p8_core.sealed(caller), true);
   end if;
 end $$;
 

@@ -1,16 +1,23 @@
--- These bodies are parsed when they are created, so they work for roles that cannot name p8_core.
+-- Steps and logins cannot name p8_core, hence definer. Unlike SQL bodies, these cost the planner nothing to inline, which
+-- counts in a statement that is planned each time it runs.
 
 create or replace function p8.user_id() returns uuid
-language sql stable parallel restricted
-return (p8_core.caller()).user_id;
+language plpgsql stable security definer parallel restricted as $$
+begin
+  return (p8_core.caller()).user_id;
+end $$;
 
 create or replace function p8.tenant_id() returns uuid
-language sql stable parallel restricted
-return (p8_core.caller()).tenant_id;
+language plpgsql stable security definer parallel restricted as $$
+begin
+  return (p8_core.caller()).tenant_id;
+end $$;
 
 create or replace function p8.can(permission text) returns boolean
-language sql stable parallel restricted
-return coalesce(permission = any ((p8_core.caller()).permissions), false);
+language plpgsql stable security definer parallel restricted as $$
+begin
+  return coalesce(permission = any ((p8_core.caller()).permissions), false);
+end $$;
 
 -- Whether a caller who may have been narrowed reaches this entity. Null stands for data that is not an entity's.
 create or replace function p8_core.within(_caller p8_core.identity, _entity text) returns boolean

@@ -1,12 +1,10 @@
--- What a reference points into. SQL null when there is nothing.
+-- What a reference to anything but the input or the item points into. SQL null when there is nothing.
 create or replace function p8_core.reference_source(_reference jsonb, _run p8_core.runs, _last jsonb) returns jsonb
 language plpgsql stable as $$
 declare
   step int := _reference -> 'step_no';
 begin
   case _reference ->> 'source'
-    when 'input' then
-      return _run.input;
     when 'result' then
       return (select result from p8_core.step_results where run_id = _run.id and step_no = step and item = -1);
     when 'response' then
@@ -46,62 +44,44 @@ begin
   return substr(quoted, 2, length(quoted) - 2);
 end $$;
 
--- A template's JSON text for each item, or why there is none. What the items share is resolved once.
-create or replace function p8_core.render_each(
-  _template jsonb, _run p8_core.runs, _step_no int, _items int[], _last jsonb default null
-) returns table (item int, rendered text, error text)
+-- A template's JSON text, or why there is none.
+create or replace function p8_core.try_render(
+  _template jsonb, _run p8_core.runs, _step_no int, _item int, _last jsonb default null, out rendered text, out error text
+)
 language plpgsql stable as $$
 declare
-  max_bytes constant int := 5 * 1024 * 1024;
-  too_large constant text := 'its input is over the limit of 5 MB';
-  no_value constant text := '{{%s}} has no value';
   pieces text[] := '{}';
-  item_places int[] := '{}';
   piece jsonb;
-  place int;
-  shared_bytes bigint := 0;
-  shared_error text;
-  bytes bigint;
+  json_text text;
+  bytes bigint := 0;
   item_value jsonb;
 begin
   for place in 0 .. coalesce(jsonb_array_length(_template), 0) - 1 loop
     piece := _template -> place;
     if jsonb_typeof(piece) = 'string' then
-      pieces[place] := piece #>> '{}';
-    elsif piece ->> 'source' in ('item', 'index') then
-      pieces[place] := '';
-      item_places := array_append(item_places, place);
+      json_text := piece #>> '{}';
+    elsif piece ->> 'source' = 'item' then
+      if item_value is null then
+        select value into item_value from p8_core.matrix_items where run_id = _run.id and step_no = _step_no and item = _item;
+      end if;
+      json_text := p8_core.reference_text(piece, item_value);
     else
-      pieces[place] := p8_core.reference_text(piece, p8_core.reference_source(piece, _run, _last));
+      json_text := p8_core.reference_text(piece, case piece ->> 'source'
+        when 'input' then _run.input when 'index' then to_jsonb(_item) else p8_core.reference_source(piece, _run, _last)
+      end);
     end if;
-    shared_bytes := shared_bytes + octet_length(pieces[place]);
-    shared_error := case
-      when pieces[place] is null then format(no_value, btrim(piece ->> 'label', '{} '))
-      when shared_bytes > max_bytes then too_large
-    end;
-    exit when shared_error is not null;
-  end loop;
 
-  foreach item in array _items loop
-    error := shared_error;
-    bytes := shared_bytes;
-    if item_places <> '{}' then
-      select m.value into item_value from p8_core.matrix_items m
-      where m.run_id = _run.id and m.step_no = _step_no and m.item = render_each.item;
+    bytes := bytes + octet_length(json_text);
+    if json_text is null then
+      error := format('{{%s}} has no value', btrim(piece ->> 'label', '{} '));
+      return;
+    elsif bytes > 5 * 1024 * 1024 then
+      error := 'its input is over the limit of 5 MB';
+      return;
     end if;
-    foreach place in array item_places loop
-      exit when error is not null;
-      piece := _template -> place;
-      pieces[place] := p8_core.reference_text(piece, case when piece ->> 'source' = 'index' then to_jsonb(item) else item_value end);
-      bytes := bytes + octet_length(pieces[place]);
-      error := case
-        when pieces[place] is null then format(no_value, btrim(piece ->> 'label', '{} '))
-        when bytes > max_bytes then too_large
-      end;
-    end loop;
-    rendered := case when error is null then coalesce(nullif(array_to_string(pieces, ''), ''), 'null') end;
-    return next;
+    pieces := array_append(pieces, json_text);
   end loop;
+  rendered := coalesce(nullif(array_to_string(pieces, ''), ''), 'null');
 end $$;
 
 create or replace function p8_core.render(
@@ -109,12 +89,26 @@ create or replace function p8_core.render(
 ) returns text
 language plpgsql as $$
 declare
-  json_text text;
-  problem text;
+  tried record := p8_core.try_render(_template, _run, _step_no, _item, _last);
 begin
-  select rendered, error into json_text, problem from p8_core.render_each(_template, _run, _step_no, array[_item], _last);
-  if problem is not null then
-    perform p8_core.refuse(400, problem);
+  if tried.error is not null then
+    perform p8_core.refuse(400, tried.error);
   end if;
-  return json_text;
+  return tried.rendered;
+end $$;
+
+-- The template with what a matrix's children share filled in, so that a large result is read once for all of them.
+-- A value that is missing, or large in itself, is left for each child to meet.
+create or replace function p8_core.fill_shared(_template jsonb, _run p8_core.runs) returns jsonb
+language plpgsql stable as $$
+begin
+  return (
+    select jsonb_agg(case when octet_length(json_text) < 10000 then to_jsonb(json_text) else piece end order by place)
+    from jsonb_array_elements(_template) with ordinality as given (piece, place), lateral (
+      select case when piece ->> 'source' not in ('item', 'index', 'input')
+        then p8_core.reference_text(piece, p8_core.reference_source(piece, _run, null))
+      end
+      offset 0
+    ) as resolved (json_text)
+  );
 end $$;

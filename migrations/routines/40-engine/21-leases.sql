@@ -1,6 +1,6 @@
-create or replace function p8_core.lease_name(_open p8_core.open_steps) returns text
+create or replace function p8_core.lease_name(_run_id uuid, _step_no int, _item int, _lease uuid) returns text
 language sql stable
-return concat_ws('_', _open.run_id, _open.step_no, _open.item, _open.lease);
+return concat_ws('_', _run_id, _step_no, _item, _lease);
 
 -- The row that a lease names, while that lease still holds it. All nulls otherwise.
 create or replace function p8_core.leased_step(_lease text) returns p8_core.open_steps
@@ -65,32 +65,43 @@ create or replace function p8_core.lease_steps(
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
-  attempts json;
+  template jsonb := case when cardinality(_items) > 1 then p8_core.fill_shared(_step.input, _run) else _step.input end;
+  tried record;
+  leased record;
+  items int[] := '{}';
+  inputs text[] := '{}';
+  attempts json[] := '{}';
 begin
-  with inputs as materialized (
-    select * from p8_core.render_each(_step.input, _run, _step.step_no, _items) with ordinality
-  ), leased as (
+  for place in 1 .. cardinality(_items) loop
+    tried := p8_core.try_render(template, _run, _step.step_no, _items[place]);
+    if tried.error is null then
+      items := array_append(items, _items[place]);
+      inputs := array_append(inputs, tried.rendered);
+    else
+      failures := array_append(failures, p8_core.failure(_items[place], tried.error));
+    end if;
+  end loop;
+
+  -- Rows come back in the order that they went in.
+  for leased in
     insert into p8_core.open_steps as open
       (run_id, root_id, tenant_id, owner_id, step_no, item, state, attempts, started_at, due_at, lease)
-    select _run.id, _run.root_id, _run.tenant_id, _run.owner_id, _step.step_no, item, 'running', 1, moment,
+    values (
+      _run.id, _run.root_id, _run.tenant_id, _run.owner_id, _step.step_no, unnest(items), 'running', 1, moment,
       moment + make_interval(secs => _lease_seconds), gen_random_uuid()
-    from inputs
-    where error is null
+    )
     on conflict (run_id, step_no, item) do update
     set state = 'running', attempts = open.attempts + 1, due_at = excluded.due_at, lease = excluded.lease
-    returning open.item, open.attempts, p8_core.lease_name(open) as name
-  )
-  select
-    json_agg(json_build_object(
-      'lease', leased.name, 'attempt', leased.attempts, 'input', rendered::json,
-      'idempotency_key', p8_core.idempotency_key(_run.id, _step.step_no, item),
-      'delay_seconds', coalesce(_delays[ordinality], 0)
-    )) filter (where error is null),
-    array_agg(p8_core.failure(item, error)) filter (where error is not null)
-  into attempts, failures
-  from inputs full join leased using (item);
+    returning open.item, open.attempts, open.lease
+  loop
+    attempts := array_append(attempts, json_build_object(
+      'lease', p8_core.lease_name(_run.id, _step.step_no, leased.item, leased.lease), 'attempt', leased.attempts,
+      'input', inputs[cardinality(attempts) + 1]::json, 'delay_seconds', coalesce(_delays[cardinality(attempts) + 1], 0),
+      'idempotency_key', p8_core.idempotency_key(_run.id, _step.step_no, leased.item)
+    ));
+  end loop;
 
-  if attempts is not null then
+  if cardinality(attempts) > 0 then
     claims := json_build_object(
       'run_id', _run.id, 'root_id', _run.root_id, 'tenant_id', _run.tenant_id, 'owner_id', _run.owner_id,
       'name', _step.name, 'kind', _step.kind, 'spec', _step.spec, 'output_schema', _step.output_schema,

@@ -1,12 +1,10 @@
 create or replace function p8_core.step_rows(
   _statement jsonb, _run p8_core.runs, _step p8_core.workflow_steps, _item int, _last jsonb, _max_rows int, _max_bytes int
 ) returns text[]
-language plpgsql as $$
-begin
-  return p8_core.run_statement(
-    _statement, p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb, _max_rows, _max_bytes
-  );
-end $$;
+language sql
+return p8_core.run_statement(
+  _statement, p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb, _max_rows, _max_bytes
+);
 
 create or replace function p8_core.holds(
   _condition jsonb, _run p8_core.runs, _step p8_core.workflow_steps, _item int, _last jsonb default null
@@ -32,6 +30,7 @@ create or replace function p8_core.act(
 )
 language plpgsql as $$
 declare
+  statement jsonb := _step.spec -> 'statement';
   input text;
   result jsonb;
 begin
@@ -41,9 +40,9 @@ begin
 
   case _step.kind
     when 'sql' then
-      result := p8_core.checked_result('[' || array_to_string(p8_core.step_rows(
-        _step.spec -> 'statement', _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()
-      ), ',') || ']');
+      result := p8_core.checked_result('[' || array_to_string(
+        p8_core.step_rows(statement, _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()), ','
+      ) || ']');
     when 'p8ql' then
       outcome := p8_core.query_step(_run, _step, _item);
     when 'end' then

@@ -3,14 +3,16 @@ language sql immutable
 return _step.kind in ('sql', 'save', 'workflow') or _step.kind = 'p8ql' and not p8_core.is_outbound(_step)
   or _step.spec ? 'rows' or _stage = 'new' and _step.condition is not null;
 
--- Attempts a step's items inside the database, as far as the allowance goes, and queues the rest.
+-- Attempts a step's items inside the database, as far as the allowance goes, and queues the rest. Users' SQL runs only
+-- under `_seal`. An assignment is the cheap way to call set_config.
 create or replace function p8_core.attempt_items(
   _run p8_core.runs, _step p8_core.workflow_steps, _task p8_core.task, _first_in_statement boolean, _stop_at timestamptz,
+  _seal text,
   inout allowance p8_core.allowance, out tasks p8_core.task[], out queued boolean, out interrupted boolean
 )
 language plpgsql as $$
 declare
-  as_owner boolean := p8_core.runs_user_sql(_step, _task.stage);
+  may_run boolean := _seal is not null or not p8_core.runs_user_sql(_step, _task.stage);
   previous_seal text;
   attempted record;
   outcome p8_core.outcome;
@@ -20,14 +22,15 @@ declare
 begin
   tasks := '{}';
   interrupted := false;
-  if as_owner and allowance.user_sql and allowance.steps > 0 then
-    previous_seal := p8_core.seal(_run.owner_id, _run.depth + 1);
+  if _seal is not null then
+    previous_seal := coalesce(current_setting('p8.caller', true), '');
+    _seal := set_config('p8.caller', _seal, true);
     if _step.spec ? 'entities' then
       perform p8_core.narrow(_step.spec -> 'entities');
     end if;
   end if;
 
-  while done < cardinality(_task.items) and (allowance.user_sql or not as_owner) and (allowance.steps > 0 or _step.kind = 'end') loop
+  while done < cardinality(_task.items) and may_run and (allowance.steps > 0 or _step.kind = 'end') loop
     attempted := p8_core.attempt(_run, _step, _task.items[done + 1], _task.stage);
     outcome := attempted.outcome;
     tasks := tasks || attempted.tasks;
@@ -54,7 +57,7 @@ begin
   end loop;
 
   if previous_seal is not null then
-    perform p8_core.unseal(previous_seal);
+    _seal := set_config('p8.caller', previous_seal, true);
   end if;
 
   queued := done < cardinality(_task.items) and outcome.status is distinct from 'failed';
@@ -69,7 +72,9 @@ begin
 
   if _step.kind = 'end' and outcome.status = 'succeeded' then
     tasks := p8_core.end_run(_run, 'succeeded', outcome.result, null);
-  elsif cardinality(outcomes) > 0 then
+  elsif outcome.retryable then
     tasks := tasks || p8_core.conclude(_run, _step, outcomes);
+  elsif cardinality(outcomes) > 0 then
+    tasks := tasks || p8_core.settle(_run, _step, outcomes);
   end if;
 end $$;

@@ -1,13 +1,3 @@
--- Whether a task still stands: its run, or its matrix, may have ended since the task was made.
-create or replace function p8_core.still_wanted(_run p8_core.runs, _step p8_core.workflow_steps) returns boolean
-language plpgsql stable as $$
-begin
-  if _step.role = 'template' then
-    return exists (select from p8_core.matrix_tallies where run_id = _run.id and step_no = _step.matrix_no);
-  end if;
-  return _run.status = 'running' or _step.role = 'undo';
-end $$;
-
 -- The engine's loop. Under their roots' locks, it does the tasks and those that they lead to, until each step has
 -- finished, waits, is leased to the caller or is left for a message.
 create or replace function p8_core.drive(_tasks p8_core.task[], _allowance p8_core.allowance) returns p8_core.progress
@@ -25,6 +15,9 @@ declare
   task p8_core.task;
   run p8_core.runs;
   step p8_core.workflow_steps;
+  as_owner boolean;
+  sealed_for uuid;
+  owner_seal text;
   undoing record;
   attempted record;
   dispatched record;
@@ -38,7 +31,10 @@ begin
       task := _tasks[1];
       _tasks := _tasks[2:];
     end if;
-    select * into run from p8_core.runs where id = task.run_id;
+    -- Ending a run leaves a wind_up task, so along a chain the row that we have still stands.
+    if run.id is distinct from task.run_id or task.stage = 'wind_up' or cardinality(_tasks) > 0 then
+      select * into run from p8_core.runs where id = task.run_id;
+    end if;
 
     if task.stage = 'wind_up' then
       continue when run.status = 'running';
@@ -54,7 +50,11 @@ begin
     end if;
 
     select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = task.step_no;
-    continue when not p8_core.still_wanted(run, step);
+    -- Its matrix or its run may have ended since the task was made.
+    if step.role = 'template' then
+      continue when not exists (select from p8_core.matrix_tallies where run_id = run.id and step_no = step.matrix_no);
+    end if;
+    continue when step.role = 'main' and run.status <> 'running';
 
     if task.stage = 'skipped' then
       _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
@@ -73,7 +73,15 @@ begin
         _tasks := _tasks || p8_core.settle(run, step, dispatched.failures);
       end if;
     else
-      attempted := p8_core.attempt_items(run, step, task, _allowance.steps is not distinct from steps_at_start, stop_at, _allowance);
+      as_owner := _allowance.user_sql and p8_core.runs_user_sql(step, task.stage);
+      if as_owner and sealed_for is distinct from run.id then
+        sealed_for := run.id;
+        owner_seal := p8_core.sealed(p8_core.identity_of(run.owner_id, run.depth + 1));
+      end if;
+      attempted := p8_core.attempt_items(
+        run, step, task, _allowance.steps is not distinct from steps_at_start, stop_at,
+        case when as_owner then owner_seal end, _allowance
+      );
       _allowance := attempted.allowance;
       -- An undo goes to the front: until it has a row, nothing else shows that it has begun.
       _tasks := case when step.role = 'undo' then attempted.tasks || _tasks else _tasks || attempted.tasks end;

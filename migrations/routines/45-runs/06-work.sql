@@ -50,7 +50,7 @@ begin
     returning * into open;
     input := p8_core.render(step.input, run, step.step_no, open.item);
     items := array_append(items, json_build_object(
-      'lease', p8_core.lease_name(open), 'input', input::json, 'run', run.id, 'workflow', run.workflow, 'step', step.name,
+      'lease', p8_core.lease_name(open.run_id, open.step_no, open.item, open.lease), 'input', input::json, 'run', run.id, 'workflow', run.workflow, 'step', step.name,
       'index', nullif(open.item, -1), 'attempt', open.attempts, 'expires_at', open.due_at, 'lease_seconds', step.timeout_seconds,
       'idempotency_key', p8_core.idempotency_key(run.id, step.step_no, open.item)
     ));

@@ -20,7 +20,7 @@ language sql stable security definer as $$
       'run', run.id, 'root', run.root_id, 'workflow', run.workflow, 'step', step.name, 'index', nullif(waiting.item, -1),
       'call', call, 'tool', tool, 'since', since, 'expires_at', expires_at,
       'arguments', coalesce(
-        arguments, (select rendered::json from p8_core.render_each(step.input, run, step.step_no, array[waiting.item]))
+        arguments, (p8_core.try_render(step.input, run, step.step_no, waiting.item)).rendered::json
       )
     ) as entry
     from waiting

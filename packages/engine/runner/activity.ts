@@ -1,6 +1,7 @@
 interface RootActivity {
   jobs: number;
   deadline: number;
+  ended: boolean;
   error?: unknown;
   waiters: { resolve(): void; reject(error: unknown): void }[];
 }
@@ -19,8 +20,18 @@ export class Activity {
     return this.#roots.get(rootId)?.deadline ?? Infinity;
   }
 
+  /** Whether there is work here for a root that is not known to have ended. */
+  isUnderWay(rootId: string): boolean {
+    return this.#roots.get(rootId)?.ended === false;
+  }
+
+  markEnded(runId: string): void {
+    const root = this.#roots.get(runId);
+    if (root) root.ended = true;
+  }
+
   run(rootId: string, job: () => Promise<void>, deadline = Infinity): void {
-    const root = this.#roots.get(rootId) ?? { jobs: 0, deadline, waiters: [] };
+    const root = this.#roots.get(rootId) ?? { jobs: 0, deadline, ended: false, waiters: [] };
     this.#roots.set(rootId, root);
     root.jobs++;
     job().then(

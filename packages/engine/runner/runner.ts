@@ -65,6 +65,10 @@ export class Runner {
     return this.#activity.quiet(rootId);
   }
 
+  isWorkingOn(rootId: string): boolean {
+    return this.#activity.isUnderWay(rootId);
+  }
+
   /** `freed` counts the calls that the same round trip ends. */
   allowance(deadline = Infinity, freed = 0): Allowance {
     const seconds = this.#closing
@@ -87,6 +91,7 @@ export class Runner {
     for (const claim of claimsOf(progress)) this.#activity.run(claim.root_id, () => this.#perform(claim));
     for (const unfinished of progress.unfinished) this.#activity.run(unfinished, () => this.#advance(unfinished));
     if (progress.announced) this.#activity.run(rootId, this.#options.relay);
+    for (const runId of progress.ended) this.#activity.markEnded(runId);
     this.#options.onEnded(progress.ended);
   }
 
