@@ -22,7 +22,8 @@ function script({ summary = faithful, turn = () => ({ text: 'OK' }), context = I
 
 async function summarised() {
   await server.engine.relay();
-  for (const { run_id } of await server.admin('select run_id from p8_core.open_steps')) await ann.finished(run_id);
+  const open = await server.admin('select run_id from p8_core.open_steps where owner_id = $1', [ann.id]);
+  for (const { run_id } of open) await ann.finished(run_id);
 }
 
 async function say(session, input, { agent = 'Chat', wait = true } = {}) {
