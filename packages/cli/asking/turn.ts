@@ -20,8 +20,10 @@ type Ending = Extract<AgUiEvent, { type: 'RUN_FINISHED' | 'RUN_ERROR' }> & { run
 /** Shows a turn as it goes, through its approvals. True when it has an answer. */
 export async function streamTurn(thread: Thread, content: string): Promise<boolean> {
   const messages = [{ id: crypto.randomUUID(), role: 'user', content }];
+  // With one id for every request, none of them can start a second turn.
+  const runId = crypto.randomUUID();
   for (let resume: ResumeEntry[] | undefined; ; ) {
-    const ending = await show(thread, { messages, resume });
+    const ending = await show(thread, { runId, messages, resume });
     if (ending.type === 'RUN_ERROR') {
       if (ending.code === 'still_running') continue;
       warn(`${ending.message}\nTo see its run: p8 show ${ending.run}`);
@@ -35,7 +37,7 @@ export async function streamTurn(thread: Thread, content: string): Promise<boole
 }
 
 async function show({ server, agent, session, model }: Thread, request: object): Promise<Ending> {
-  const body = writeJson({ threadId: session, runId: crypto.randomUUID(), forwardedProps: { model }, ...request });
+  const body = writeJson({ threadId: session, forwardedProps: { model }, ...request });
   const view = new TurnView();
   let run = '';
   for await (const event of streamApi<AgUiEvent>(server, 'POST', ['agents', agent, 'ag-ui'], { body })) {

@@ -124,7 +124,10 @@ export class Follower {
     this.#leases.set(claim.name, claim.lease);
 
     const { at, via = [], ...content } = event as PlacedEvent;
-    if (at.index <= (this.#seen[at.turn] ?? -1)) return;
+    // A question is not emitted, and must not turn up in rows after a part of its reply.
+    const seen = this.#seen[at.turn] ?? 0;
+    this.#seen[at.turn] = seen;
+    if (at.index <= seen) return;
     const place = { turn: at.turn, index: at.index, via };
     if (content.type === 'message') yield* this.#complete(place, content.message);
     else if (content.type === 'discard') yield* this.#drafts.discard(at.turn);
