@@ -47,9 +47,10 @@ afterAll(() => server.close());
 
 describe('every route', () => {
   test('asks for a key before it looks at anything else', async () => {
-    for (const { method, path } of [...routes, { method: 'post', path: '/v1/nothing' }]) {
+    for (const { method, path, errorReply } of [...routes, { method: 'post', path: '/v1/nothing' }]) {
       const reply = await withKey('p8_wrong')[method](path.replace(/{\w+}/g, 'x'), method === 'post' ? '{' : undefined);
-      expectProblem(reply, 401, /unknown/);
+      if (errorReply) expect([reply.status, reply.body.error.code]).toEqual([401, 'invalid_api_key']);
+      else expectProblem(reply, 401, /unknown/);
     }
     const bare = await fetch(`${server.url}/v1/me`);
     expect([bare.status, bare.headers.get('www-authenticate')]).toEqual([401, 'Bearer']);

@@ -14,7 +14,7 @@ const STATUSES: Record<RefusalKind, number> = {
   timeout: 504,
 };
 
-const PROBLEM_HEADERS: Record<number, Record<string, string>> = {
+export const PROBLEM_HEADERS: Record<number, Record<string, string>> = {
   401: { 'www-authenticate': 'Bearer' },
   503: { 'retry-after': '1' },
 };

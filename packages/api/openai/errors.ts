@@ -1,4 +1,4 @@
-import { json, type Trouble } from '../replies.ts';
+import { json, PROBLEM_HEADERS, type Trouble } from '../replies.ts';
 
 const CODES: Record<number, string> = { 401: 'invalid_api_key', 404: 'model_not_found' };
 
@@ -8,5 +8,5 @@ export function errorBody({ status, detail, issues }: Trouble): object {
 }
 
 export function errorReply(trouble: Trouble, headers?: Record<string, string>): Response {
-  return json(errorBody(trouble), trouble.status, headers);
+  return json(errorBody(trouble), trouble.status, { ...PROBLEM_HEADERS[trouble.status], ...headers });
 }
