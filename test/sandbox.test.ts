@@ -131,6 +131,46 @@ describe('the sandbox, with the parser out of the way', () => {
     expect(run.error).toMatch(error);
   });
 
+  test('a write that gives no rows is one statement too', async () => {
+    const name = await unchecked(['delete from entities.note where false returning 1; reset all'], { write: true });
+    await server.admin(
+      `update p8_core.workflow_steps set spec = jsonb_set(spec, '{statement,has_rows}', 'false')
+       where step_no = 0 and version_id = (select version_id from p8_core.definitions where name = $1)`,
+      [name],
+    );
+    expect((await mallory.run(name)).error).toMatch(/multi-query/);
+  });
+
+  test("a write's kept plan serves each caller with their own values, through failures and past the number kept", async () => {
+    const write = (n) => ({
+      write: true,
+      statement: `insert into entities.note (name) values ('{{run.word}}' || ${n} / {{run.by}})`,
+    });
+    const steps = Array.from({ length: 120 }, (_, n) => ({ id: `s${n}`, sql: write(n) }));
+    await server.apply([
+      { kind: 'workflow', name: 'many', steps },
+      { kind: 'workflow', name: 'one', steps: steps.slice(0, 1) },
+    ]);
+    const [carol, dave] = [await server.user('acme', 'carol'), await server.user('other', 'dave')];
+    expect((await carol.run('one', { word: 'never', by: 0 })).error).toContain('division by zero');
+    for (const [client, word] of [
+      [carol, 'c'],
+      [dave, 'd'],
+    ]) {
+      await client.run('many', { word, by: 1 });
+      await client.run('one', { word: word + word, by: 1 });
+    }
+    for (const [client, word] of [
+      [carol, 'c'],
+      [dave, 'd'],
+    ]) {
+      const { items } = (await client.get('/v1/entities/Note/records?limit=1000')).body;
+      expect(items.map(({ name }) => name).sort()).toEqual(
+        [...steps.map((_, n) => word + n), `${word}${word}0`].sort(),
+      );
+    }
+  });
+
   test('a read cannot write', async () => {
     const run = await runUnchecked([`insert into entities.note (name) values ('x') returning 1`]);
     expect(run.error).toMatch(/read-only transaction/);

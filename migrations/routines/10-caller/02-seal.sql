@@ -55,20 +55,22 @@ create or replace function p8_core.caller() returns p8_core.identity
 language plpgsql stable security definer parallel restricted as $$
 declare
   sealed text := current_setting('p8.caller', true);
+  identity text;
   key bytea;
   call_stack text;
 begin
   if sealed <> '' then
     select seal_key into key from p8_core.deployment;
-    if left(sealed, 64) = p8_core.signature(substr(sealed, 65), key) then
-      return substr(sealed, 65)::p8_core.identity;
+    identity := substr(sealed, 65);
+    if sealed = p8_core.signature(identity, key) || identity then
+      return identity::p8_core.identity;
     end if;
     return null;
   end if;
 
   -- A step that empties the setting must not become the login that happens to run it, and it cannot hide its own frame.
   get diagnostics call_stack = pg_context;
-  if strpos(call_stack, 'run_sandboxed(') > 0 then
+  if strpos(call_stack, '_sandboxed(') > 0 then
     return null;
   end if;
   return p8_core.identity_of(

@@ -55,7 +55,5 @@ begin
   elsif (_statement -> 'has_rows')::boolean then
     return p8_core.run_sandboxed(sql, _values, _max_rows, _max_bytes);
   end if;
-  -- The first fetch carries out the whole write.
-  perform p8_core.run_sandboxed(sql, _values, 0, _max_bytes);
-  return '{}';
+  return p8_core.write_sandboxed(sql, _values);
 end $$;
