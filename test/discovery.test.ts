@@ -272,6 +272,14 @@ describe('records', () => {
     expect(selected).toContain('there is no table entities.account');
   });
 
+  test('stay closed through an agent that is activated', async () => {
+    const caller = inOrder(activate('Translator'), call('agent__Translator', { input: 'Read' }));
+    const delegate = inOrder(reads[0], ({ unresolved }) => ({ text: `Missing: ${unresolved}` }));
+    given.script = (request) => (request.system.includes('Irish') ? delegate : caller)(request);
+    await ask('Article');
+    expect(resultsIn(model.requests.at(-1)).at(-1).text).toBe('Missing: a1');
+  });
+
   test('are saved all or none, and an answer that was saved is not saved again', async () => {
     const records = [{ text: 'one' }, { text: 'two', order_no: 2 }];
     const results = await resultsOf('Note', [

@@ -21,8 +21,10 @@ export function bindArguments(original: JsonObject, values: JsonObject | undefin
   );
   const takesList = body.some(({ type }) => type === 'array');
   const hasBoundField = [...plain, ...inBody].some(([name]) => namesIn(body).includes(name));
+  // A body of no declared shape is data: the `name` in POST /tables/{name} is not that of each record.
+  const alsoFields = namesIn(body).length > 0 ? plain : plain.filter(([name]) => !namesIn(own).includes(name));
   const fillArguments = hide(own, plain);
-  const fillFields = hide(body, [...plain, ...inBody]);
+  const fillFields = hide(body, [...alsoFields, ...inBody]);
 
   function fillBody(given: Json): Json {
     if (Array.isArray(given)) return given.map(fillBody);
