@@ -44,8 +44,9 @@ create table p8_core.pending_records (
   owner_id uuid not null,
   marked_at timestamptz not null,
   bytes bigint not null,
-  -- The hashes of chunks that the provider would not take, and what it said.
-  refused uuid[] not null default '{}',
+  -- Whether its rows in pending_chunks are of its text as it is now.
+  is_cut boolean not null default false,
+  -- What the provider said of a chunk that it would not take.
   error text,
   -- Set once only refused chunks are left.
   retry_at timestamptz,
@@ -55,7 +56,19 @@ create index pending_records_due on p8_core.pending_records (owner_id, space_id,
 create index pending_records_refused on p8_core.pending_records (retry_at) where retry_at is not null;
 create index pending_records_by_tenant on p8_core.pending_records (tenant_id, entity_id, owner_id);
 
+-- What a pending record lacks vectors for. It is kept so that a text of many batches is cut only once.
+create table p8_core.pending_chunks (
+  space_id int not null,
+  entity_id int not null,
+  record_id uuid not null,
+  hash uuid not null,
+  refused boolean not null default false,
+  chunk text not null,
+  primary key (space_id, entity_id, record_id, hash)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
+
 alter table p8_core.duties enable row level security;
 alter table p8_core.embedding_spaces enable row level security;
 alter table p8_core.embedded_entities enable row level security;
 alter table p8_core.pending_records enable row level security;
+alter table p8_core.pending_chunks enable row level security;

@@ -152,6 +152,28 @@ describe('embedding in the background', () => {
     expect(calls.flat().length).toBeOneOf([1, 2, 3]);
   });
 
+  test('a text of several batches is cut once, and leaves no chunk behind when it goes half-way', async () => {
+    const doc = await embeddedEntity(server);
+    const book = (prefix) => Array.from({ length: 60_000 }, (_, n) => prefix + n).join(' ');
+    const [{ cutText }] = await server.admin(`select pg_get_functiondef('p8_core.cut_text'::regproc) as "cutText"`);
+    await server.admin('create sequence p8_core.cuts');
+    await server.admin('grant usage on p8_core.cuts to p8_owner');
+    await server.admin(cutText.replace('begin', "begin perform nextval('p8_core.cuts');"));
+    await save(ann, doc, { name: 'book', body: book('first') });
+    await embedded(ann, doc).finally(() => server.admin(cutText));
+    expect(calls.length).toBeGreaterThan(2);
+    expect(await vectorCount(doc)).toBe(calls.flat().length);
+    expect(await server.admin('select last_value::text from p8_core.cuts')).toEqual([{ last_value: '1' }]);
+
+    const gate = holdNextCall();
+    await save(ann, doc, { name: 'sequel', body: book('second') });
+    await gate.reached;
+    await server.admin(`delete from entities.${doc}`);
+    gate.release();
+    await idle(ann);
+    expect([await vectorCount(doc), await server.admin('select from p8_core.pending_chunks')]).toEqual([0, []]);
+  });
+
   test("an owner's text is embedded once, and another user's copy tells nothing of it", async () => {
     const doc = await embeddedEntity(server);
     const body = 'the same words';

@@ -86,6 +86,7 @@ begin
   loop
     perform p8_core.drop_vector_triggers(embedded);
     delete from p8_core.pending_records where (space_id, entity_id) = (embedded.space_id, embedded.entity_id);
+    delete from p8_core.pending_chunks where (space_id, entity_id) = (embedded.space_id, embedded.entity_id);
     if exists (select from p8_core.embedding_spaces join p8_core.indexing_models() using (fingerprint) where id = embedded.space_id) then
       perform p8_core.forget_vectors(embedded, null);
     end if;

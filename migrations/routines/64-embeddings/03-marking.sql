@@ -14,8 +14,8 @@ return format(
      insert into p8_core.pending_records (space_id, entity_id, record_id, tenant_id, owner_id, marked_at, bytes)
      select %1$s, %2$s, r.id, r.tenant_id, r.owner_id, p8_core.now(), octet_length(array_to_string(%3$s, '''')) from %4$s
      on conflict (space_id, entity_id, record_id) do update
-     set (tenant_id, owner_id, marked_at, bytes, refused, error, retry_at)
-       = (excluded.tenant_id, excluded.owner_id, excluded.marked_at, excluded.bytes, ''{}'', null, null)
+     set (tenant_id, owner_id, marked_at, bytes, is_cut, error, retry_at)
+       = (excluded.tenant_id, excluded.owner_id, excluded.marked_at, excluded.bytes, false, null, null)
      returning tenant_id, owner_id
    )
    select p8_core.wake_embedder(%1$s, tenant_id, owner_id) from marked group by tenant_id, owner_id',
@@ -23,14 +23,17 @@ return format(
 );
 
 -- Null ids stand for all of the entity's records. The first delete waits for a batch that is being stored, so that the
--- second sees its vectors.
+-- others see its chunks and vectors.
 create or replace function p8_core.forget_vectors(_embedded p8_core.embedded_entities, _record_ids uuid[]) returns void
 language plpgsql as $$
 declare
   chosen constant text := 'entity_id = $1 and ($2 is null or record_id = any ($2))';
+  pending text;
 begin
-  execute 'delete from p8_core.pending_records where space_id = $3 and ' || chosen
-  using _embedded.entity_id, _record_ids, _embedded.space_id;
+  foreach pending in array '{pending_records, pending_chunks}'::text[] loop
+    execute format('delete from p8_core.%s where space_id = $3 and %s', pending, chosen)
+    using _embedded.entity_id, _record_ids, _embedded.space_id;
+  end loop;
   execute format('delete from %s where %s', p8_core.vector_table(_embedded.space_id), chosen) using _embedded.entity_id, _record_ids;
 end $$;
 
@@ -74,7 +77,7 @@ begin
       p8_core.vector_table(embedded.space_id), tg_table_name
     ) using embedded.entity_id, ids;
     -- At once, so that no search finds a record by text that it no longer has.
-    perform p8_core.fill_vectors(embedded, ids, '{}', 0);
+    perform p8_core.fill_vectors(embedded, ids);
   end if;
   return null;
 end $$;

@@ -31,7 +31,7 @@ declare
 begin
   perform p8_core.relay_myself();
   with again as (
-    update p8_core.pending_records set refused = '{}', error = null, retry_at = null
+    update p8_core.pending_records set is_cut = false, error = null, retry_at = null
     where ctid = any (array(select ctid from p8_core.pending_records where retry_at <= moment limit 1000 for update skip locked))
     returning space_id, tenant_id, owner_id
   )

@@ -50,7 +50,7 @@ begin
   into chunks, is_full
   from (
     select hash, chunk, row_number() over () as n, sum(octet_length(chunk)) over (rows unbounded preceding) as bytes
-    from p8_core.hold_pending(run, records), p8_core.fill_vectors(embedded, record_ids, '{}', max_chunks + 1)
+    from p8_core.hold_pending(run, records), p8_core.fill_vectors(embedded, record_ids, _max_chunks => max_chunks + 1)
   ) lacking;
   return json_build_object(
     'model', (select model from p8_core.embedding_spaces where id = space), 'records', records,
@@ -72,17 +72,16 @@ declare
 begin
   for held in select * from p8_core.hold_pending(run, _records) loop
     if _refusals <> '{}' then
-      execute format(
-        'update p8_core.pending_records p set refused = p.refused || said.hashes, error = said.error
-         from (
-           select r.id, array_agg(hash) as hashes, min($4 ->> hash::text) as error
-           from entities.%I r, p8_core.chunks(%s) where r.id = any ($3) and $4 ? hash::text group by r.id
-         ) said
-         where (p.space_id, p.entity_id, p.record_id) = ($1, $2, said.id)',
-        (held.embedded).table_name, p8_core.embedded_texts(held.embedded, 'r')
-      ) using (held.embedded).space_id, (held.embedded).entity_id, held.record_ids, _refusals;
+      with said as (
+        update p8_core.pending_chunks set refused = true
+        where (space_id, entity_id) = ((held.embedded).space_id, (held.embedded).entity_id) and record_id = any (held.record_ids)
+          and hash = any (array(select jsonb_object_keys(_refusals)::uuid))
+        returning *
+      )
+      update p8_core.pending_records p set error = _refusals ->> said.hash::text
+      from said where (p.space_id, p.entity_id, p.record_id) = (said.space_id, said.entity_id, said.record_id);
     end if;
-    perform p8_core.fill_vectors(held.embedded, held.record_ids, _vectors, 0);
+    perform p8_core.fill_vectors(held.embedded, held.record_ids, _vectors);
   end loop;
 
   if _vectors <> '{}' or _refusals <> '{}' then
