@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { describeOnPostgres } from './support/database.ts';
 import { ask, GRAPH_ENTITIES, link, newTeam, save } from './support/graphs.ts';
-import { workflowOf } from './support/runs.ts';
+import { linkedLogin } from './support/logins.ts';
+import { eventually, workflowOf } from './support/runs.ts';
 import { startServer } from './support/server.ts';
 
 let server;
@@ -138,4 +140,31 @@ test('steps save, read and delete edges, and see no hidden one', async () => {
   ]) {
     expect((await ann.run(workflow, { edges: [bad] })).error).toContain(message);
   }
+});
+
+describeOnPostgres('writers', () => {
+  const BLOCKED = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+
+  test('two records that are linked both ways can be deleted at once', async () => {
+    await save(ann, ['a', 'b']);
+    await link(ann, ['a owns b', 'b needs a']);
+    const logins = [];
+    for (let n = 0; n < 3; n++) logins.push(await linkedLogin(server, tenant, 'ann'));
+    const [holder, ...deleters] = logins;
+    // Both deletes wait for these, and so start on the edges together.
+    await holder.query('begin');
+    await holder.query(
+      `select p8.delete_edges(jsonb_agg(jsonb_build_object('from', from_name, 'relation', relation, 'to', to_name))) from p8.edges`,
+    );
+    const deletes = deleters.map((login, n) => login.query('delete from entities.thing where name = $1', ['ab'[n]]));
+    await eventually(async () => expect(await server.admin(BLOCKED)).toHaveLength(2));
+    const waitedFor = await server.admin(
+      `select distinct page, tuple from pg_locks
+       where locktype = 'tuple' and database = (select oid from pg_database where datname = current_database())`,
+    );
+    await holder.query('rollback');
+    await Promise.all(deletes).finally(() => Promise.all(logins.map((login) => login.end())));
+    expect(waitedFor).toHaveLength(1);
+    expect(await listed(ann)).toEqual([]);
+  });
 });

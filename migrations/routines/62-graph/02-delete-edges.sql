@@ -1,3 +1,18 @@
+-- Takes edges made by hand, and locks them in the order that p8.save_edges does, so that two writers cannot deadlock.
+create or replace function p8_core.remove_edges(_edges p8_core.edges[]) returns integer
+language plpgsql as $$
+declare
+  edge p8_core.edges;
+  deleted integer := 0;
+begin
+  for edge in select * from unnest(_edges) order by owner_id, from_key, to_key, p8_core.fold(relation) loop
+    delete from p8_core.edges
+    where (from_key, to_key, relation, owner_id) = (edge.from_key, edge.to_key, edge.relation, edge.owner_id) and record_id is null;
+    deleted := deleted + found::int;
+  end loop;
+  return deleted;
+end $$;
+
 -- Deletes the caller's own, or for an admin anyone's in the tenant. An edge that a record makes goes with its property.
 create or replace function p8.delete_edges(edges jsonb) returns integer
 language plpgsql security definer
@@ -5,15 +20,13 @@ set enable_seqscan = off set enable_bitmapscan = off set jit = off
 as $$
 declare
   caller p8_core.identity := p8_core.require('data.write');
-  deleted integer;
 begin
-  delete from p8_core.edges e
-  using p8_core.given_edges(caller.tenant_id, edges) given
-  where (e.from_key, e.to_key) = (given.from_key, given.to_key) and e.record_id is null
-    and p8_core.fold(e.relation) = p8_core.fold(given.relation)
-    and p8_core.reaches(e.tenant_id, e.owner_id, false, caller.tenant_id, caller.user_id, 'tenant.write' = any (caller.permissions));
-  get diagnostics deleted = row_count;
-  return deleted;
+  return p8_core.remove_edges(array(
+    select e from p8_core.edges e, p8_core.given_edges(caller.tenant_id, edges) given
+    where (e.from_key, e.to_key) = (given.from_key, given.to_key) and e.record_id is null
+      and p8_core.fold(e.relation) = p8_core.fold(given.relation)
+      and p8_core.reaches(e.tenant_id, e.owner_id, false, caller.tenant_id, caller.user_id, 'tenant.write' = any (caller.permissions))
+  ));
 end $$;
 
 create or replace function p8_core.delete_edge(_edge jsonb) returns void
@@ -37,7 +50,6 @@ declare
   owner record;
   previous text;
   reader p8_core.reader;
-  lost bigint;
 begin
   for owner in
     select owner_id as id, array_agg(distinct name_key) as keys
@@ -48,16 +60,21 @@ begin
       select from p8_core.edges e where e.to_key = gone.name_key and e.owner_id = gone.owner_id and e.record_id is null
     )
     group by owner_id
+    order by owner_id
   loop
     previous := p8_core.seal(owner.id);
     reader := p8_core.reader(false);
     perform p8_core.unseal(previous);
 
-    foreach lost in array owner.keys loop
-      continue when exists (select from p8_core.nodes_at(reader, lost));
-      delete from p8_core.edges where from_key = lost and owner_id = owner.id and record_id is null;
-      delete from p8_core.edges where to_key = lost and owner_id = owner.id and record_id is null;
-    end loop;
+    perform p8_core.remove_edges(array(
+      select edge from unnest(owner.keys) as lost, lateral (
+        select e from p8_core.edges e where from_key = lost and owner_id = owner.id and record_id is null
+        union all
+        select e from p8_core.edges e where to_key = lost and owner_id = owner.id and record_id is null
+        offset 0
+      ) as loose (edge)
+      where not exists (select from p8_core.nodes_at(reader, lost) offset 0)
+    ));
   end loop;
   return null;
 end $$;
