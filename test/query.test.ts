@@ -100,6 +100,22 @@ describe('POST /v1/query', () => {
     expect((await ask(query, await server.user('acme', `worker ${query}`, ['worker']))).status).toBe(403);
   });
 
+  test('an entity may have the name of a facet, and TEXT says that it does not search its numbers', async () => {
+    await server.apply({
+      kind: 'agent',
+      name: 'Models',
+      description: 'Cars.',
+      properties: { year: { type: 'integer' } },
+    });
+    await ann.post('/v1/entities/Models/records', [{ year: 1987 }]);
+    expect((await ask('SCHEMA "Models"')).body.rows).toMatchObject([{ entity: 'Models', records: 1 }]);
+    expect((await ask('SCHEMA "models"')).body.rows).toMatchObject([{ model: 'words' }]);
+    expect((await ask('TEXT "1987" FROM Models')).body).toMatchObject({
+      rows: [],
+      notes: [expect.stringContaining('SELECT')],
+    });
+  });
+
   test('SCHEMA teaches the modifiers that the parser takes', async () => {
     const { rows } = (await ask('SCHEMA "modes"')).body;
     for (const [mode, { modifiers }] of Object.entries(MODES)) {
@@ -131,6 +147,19 @@ describe('a query held to some entities', () => {
   ])('refuses %s', async (text) => {
     expect((await ask(text)).status).toBe(200);
     await expect(within(text)).rejects.toThrow(/there is no (table|entity) .*one of:? (entities.task|Task)$/);
+  });
+
+  test('is told of no edge made by hand beyond them', async () => {
+    await ann.post('/v1/edges', [
+      { from: '42', relation: 'follows', to: 'T-2' },
+      { from: 'Launch', relation: 'sold_to', to: 'Rival' },
+    ]);
+    const relations = ({ rows }) => rows.map(({ relation }) => relation);
+    expect(relations((await ask('SCHEMA "relations"')).body)).toEqual(['part_of', 'follows', 'sold_to']);
+    expect(relations(await within('SCHEMA "relations"'))).toEqual(['part_of', 'follows']);
+    expect(names((await within('GRAPH "42" TYPE follows')).rows)).toEqual(['T-2']);
+    expect((await within('GRAPH "42" TYPE sold')).notes).toEqual([expect.stringMatching(/write one of part_of\.$/)]);
+    await ann.delete('/v1/edges?from=42&relation=follows&to=T-2');
   });
 
   test('meets the policies too, where the names of its tables are not seen', async () => {

@@ -82,6 +82,8 @@ begin
 
   if keys = '{}' then
     notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
+  elsif places = '{}' and _query ~ '\m\d' then
+    notes := notes || 'Only text is searched for words; for a column of numbers, dates or ids, write SELECT … WHERE.'::text;
   end if;
 
   if cardinality(common) > 1 then

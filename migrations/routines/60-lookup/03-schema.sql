@@ -62,12 +62,13 @@ create or replace function p8.schema(facet text default null) returns json
 language plpgsql stable security definer as $$
 declare
   reader p8_core.reader := p8_core.reader();
-  entity_id int := (p8_core.match_entity(reader, facet)).id;
+  entity p8_core.entities := p8_core.match_entity(reader, facet);
   described json[];
   kept json[];
   notes text[];
 begin
-  case lower(coalesce(facet, 'entities'))
+  -- An entity may be called Models, and is meant when its name is spelt exactly.
+  case lower(case when facet = entity.name and facet <> lower(facet) then '' else coalesce(facet, 'entities') end)
     when 'entities' then
       described := p8_core.entity_summaries(reader);
       notes := array(select format('%s: %s.', syntax, answers) from p8_core.modes());
@@ -87,17 +88,20 @@ begin
         select json_build_object('relation', relation, 'edges', count(*))
         from p8_core.edges e
         where p8_core.sees(reader, e.entity_id, tenant_id, owner_id, shared)
+          -- Held to some entities, it counts an edge made by hand only between their records.
+          and (e.entity_id is not null or (select p8_core.within(p8_core.caller(), null))
+            or exists (select from p8_core.nodes_at(reader, from_key)) and exists (select from p8_core.nodes_at(reader, to_key)))
         group by relation
         order by count(*) desc, relation
       );
     else
-      if entity_id is null then
+      if entity.id is null then
         perform p8_core.refuse(400, format(
           'there is no facet "%s"; write SCHEMA alone, or with one of %s', left(facet, 100),
           concat_ws(', ', 'relations, modes, models, pending', p8_core.nearest_entities(reader, facet))
         ));
       end if;
-      described := p8_core.entity_summaries(reader, entity_id);
+      described := p8_core.entity_summaries(reader, entity.id);
   end case;
 
   kept := array(

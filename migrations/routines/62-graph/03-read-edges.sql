@@ -51,7 +51,7 @@ end $$;
 grant execute on function p8_core.list_edges to p8_api;
 
 -- The relations that a reader can follow: those that entities declare, and those of edges made by hand. It reads one
--- edge for each relation and owner, up to a bound.
+-- edge for each relation and owner, up to a bound. A query that is held to some entities is told only of the first kind.
 create or replace function p8_core.relations(_reader p8_core.reader) returns setof text
 language sql stable as $$
   with recursive stated (relation, owner_id, shared) as (
@@ -66,7 +66,7 @@ language sql stable as $$
     ) following
   )
   select relation from (table stated offset 1 limit 10000) stated
-  where p8_core.sees(_reader, null, _reader.tenant_id, owner_id, shared)
+  where p8_core.sees(_reader, null, _reader.tenant_id, owner_id, shared) and (select p8_core.within(p8_core.caller(), null))
   union
   select edge ->> 'relation' from p8_core.entities, jsonb_array_elements(edges) as edge where id = any (_reader.entity_ids)
 $$;

@@ -76,8 +76,12 @@ begin
   if _walk.relation is not null and not _found_any then
     known := array(select r from p8_core.relations(_walk.reader) as r order by similarity(r, left(_walk.relation, 200)) desc, r);
     if not exists (select from unnest(known) as r where p8_core.fold(r) = _walk.relation) then
-      return array[format('There is no relation %s; leave out TYPE%s.', to_json(left(_walk.relation, 200)),
-        ', or write one of ' || nullif(array_to_string(known[:30], ', '), ''))];
+      return array[format(
+        case when p8_core.within(p8_core.caller(), null) then 'There is no relation %s' else 'Nothing was reached by the relation %s' end
+          || '; leave out TYPE%s.',
+        to_json(left(_walk.relation, 200)),
+        ', or write one of ' || nullif(array_to_string(known[:30], ', '), '')
+      )];
     end if;
   end if;
   return case when _walk.cut then array['There are more edges than one query may read, so ' || _if_cut] else '{}' end;
