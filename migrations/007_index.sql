@@ -45,6 +45,8 @@ create index on p8_core.edges (from_key, to_key);
 create index on p8_core.edges (to_key, from_key);
 create index on p8_core.edges (entity_id, record_id) where record_id is not null;
 create unique index edge_is_stated_once on p8_core.edges (from_key, to_key, relation, owner_id) where record_id is null;
+-- Lists the edges made by hand, and lets a scan leap from one relation and owner to the next.
+create index on p8_core.edges (tenant_id, relation, owner_id, shared, from_key, to_key) where record_id is null;
 
 -- A record's words, as hashes within its tenant and entity. Unlike a tsvector this takes text of any size, and a search
 -- never walks another tenant's postings.
@@ -67,6 +69,15 @@ create type p8_core.reader as (tenant_id uuid, user_id uuid, whole_tenant boolea
 
 -- A record that a search found. `details`, such as {"score": 1}, become fields of its row.
 create type p8_core.candidate as (entity_id int, record_id uuid, details jsonb);
+
+-- One query's passage through the graph, and what is left of its budget. `cut` says that some edge went unread.
+create type p8_core.walk as (reader p8_core.reader, relation text, edges_left int, scans_left int, cut boolean);
+
+-- An edge as a walk took it, between the keys of two names. `label` is the start of the target's name, to sort by.
+create type p8_core.hop as (source bigint, target bigint, relation text, outgoing boolean, label text);
+
+-- One end of a search for routes. `cost` is the number of edges at its frontier.
+create type p8_core.search_side as (seen bigint[], frontier bigint[], cost int, depth int, hops p8_core.hop[]);
 
 alter table p8_core.nodes enable row level security;
 alter table p8_core.edges enable row level security;
