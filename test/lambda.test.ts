@@ -3,8 +3,9 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { setUpRoastery } from '../examples/roastery/set-up.ts';
+import { startScriptedModel } from '../examples/scripted-model.ts';
 import { apiHandler } from '../functions/handlers/api.ts';
 import { deadLetterHandler } from '../functions/handlers/dead-letter.ts';
 import { relayHandler } from '../functions/handlers/relay.ts';
@@ -19,6 +20,7 @@ import { Engine } from '../packages/engine/engine.ts';
 import { sqsQueue } from '../packages/engine/sqs/queue.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
 import { describeOnPostgres, testDatabase } from './support/database.ts';
+import { embeddedEntity, embeddingModel, namesFor, progress, save } from './support/embeddings.ts';
 import { invokeWith, lambdaContext, startGateway, startSecretsManager } from './support/lambdas.ts';
 import { startReferenceServer } from './support/mcp.ts';
 import { clientFor } from './support/server.ts';
@@ -219,6 +221,26 @@ function behavesAsDeployed(deploy) {
     expect(await api.get('/v1/runs', { authorization: 'Bearer wrong' })).toMatchObject({ status: 401 });
     expect((await api.get('/v1/runs?limit=1')).body.items).toHaveLength(1);
     expect((await fetch(`${gateway.url}/health`, { method: 'HEAD' })).status).toBe(200);
+  });
+
+  test('records are embedded by way of SQS, in several batches', async () => {
+    const model = await startScriptedModel(() => ({}));
+    onTestFinished(() => model.close());
+    await api.apply(embeddingModel(model, 'small', { default: true }));
+    const doc = await embeddedEntity(api);
+    const others = Array.from({ length: 200 }, (_, n) => ({ name: `n${n}`, body: `number${n}` }));
+    await save(api, doc, [...others, { name: 'fox', body: 'red fox' }]);
+    expect(await progress(api, doc)).toMatchObject([{ pending: 201 }]);
+
+    // Only the bundles' database has something to ring with.
+    const rings =
+      deploy === fromBundles
+        ? await stack.admin('delete from aws_lambda.calls returning payload')
+        : [{ payload: '{}' }];
+    for (const { payload } of rings) await stack.handlers.relay(JSON.parse(payload), lambdaContext());
+    await drain();
+    expect(await progress(api, doc)).toMatchObject([{ pending: 0, failed: 0 }]);
+    expect(await namesFor(api, `SEMANTIC "red fox" FROM ${doc} LIMIT 1`)).toEqual(['fox']);
   });
 
   if (deploy !== fromBundles) return;
