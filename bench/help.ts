@@ -25,7 +25,7 @@ function pathOf(n: number): [string, object] {
 
 const scripted = await startScriptedModel(
   () => ({}),
-  (texts) => texts.map(someVector),
+  async (texts) => texts.map(someVector),
 );
 const server = await startBenchServer();
 const database = server.engine.database.as(server.userId);

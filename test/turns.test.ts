@@ -125,22 +125,20 @@ describe('tools', () => {
     expect(calls.map(({ id }) => results.find(({ callId }) => callId === id).text.slice(-80))).toEqual([
       'Error: HTTP 500: Out of ink',
       expect.stringContaining('id: must be integer'),
-      'Error: there is no tool named "guess"',
+      expect.stringContaining('no tool named "guess" in this turn'),
       expect.stringContaining('first 50000 of 60000 characters'),
     ]);
   });
 
-  test('a write runs only for an agent that names it, and roles apply to the owner', async () => {
+  test('a write runs at once only for an agent that names it, and roles apply to the owner', async () => {
     const admin = await server.user('acme', 'boss', ['admin']);
     const cancel = { name: 'shop__cancelOrder', arguments: { id: 1 } };
     replies({ calls: [cancel, { name: 'office__getOrder', arguments: { id: 1 } }] }, { text: 'Ok' });
-    await ask('Clerk');
-    expect(
-      lastSeen()
-        .slice(2)
-        .map(({ text }) => text),
-    ).toEqual([expect.stringContaining('does not name it'), expect.stringContaining('no tool named')]);
-    expect(model.requests[0].tools.map(({ name }) => name)).toEqual(['shop__cancelOrder', 'shop__getOrder']);
+    const { status, session } = await ask('Clerk');
+    expect(status).toBe('waiting');
+    expect((await messagesOf(session)).slice(2)).toMatchObject([{ text: expect.stringContaining('no tool named') }]);
+    const served = model.requests[0].tools.map(({ name }) => name).filter((name) => name.includes('__'));
+    expect(served).toEqual(['shop__cancelOrder', 'shop__getOrder']);
     expect(shop.requests).toEqual([]);
 
     expect((await ann.post('/v1/agents/Manager/turns', { input: 'Hi' })).status).toBe(404);
