@@ -45,8 +45,9 @@ create index on p8_core.edges (from_key, to_key);
 create index on p8_core.edges (to_key, from_key);
 create index on p8_core.edges (entity_id, record_id) where record_id is not null;
 create unique index edge_is_stated_once on p8_core.edges (from_key, to_key, relation, owner_id) where record_id is null;
--- Lists the edges made by hand, and lets a scan leap from one relation and owner to the next.
-create index on p8_core.edges (tenant_id, relation, owner_id, shared, from_key, to_key) where record_id is null;
+-- Lists the edges made by hand, and lets a scan leap from one relation and owner to the next. Writers find those by
+-- `record_id is null`, which means the same: a planner with old statistics would have them walk this index for each edge.
+create index on p8_core.edges (tenant_id, relation, owner_id, shared, from_key, to_key) where entity_id is null;
 
 -- A record's words, as hashes within its tenant and entity. Unlike a tsvector this takes text of any size, and a search
 -- never walks another tenant's postings.

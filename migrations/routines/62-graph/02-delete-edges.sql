@@ -41,7 +41,8 @@ grant execute on function p8.delete_edges to p8_caller;
 grant execute on function p8_core.delete_edge to p8_api;
 
 -- A deleted record takes along the edges that its owner made at its name, unless the owner still sees a record of that
--- name. Colleagues' edges stay, and wait for the name as they would have before it came.
+-- name. Colleagues' edges stay, and wait for the name as they would have before it came. `is true` leaves the
+-- planner only the index that starts with to_key.
 create or replace function p8_core.drop_loose_edges() returns trigger
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set jit = off
@@ -57,7 +58,7 @@ begin
     where exists (
       select from p8_core.edges e where e.from_key = gone.name_key and e.owner_id = gone.owner_id and e.record_id is null
       union all
-      select from p8_core.edges e where e.to_key = gone.name_key and e.owner_id = gone.owner_id and e.record_id is null
+      select from p8_core.edges e where e.to_key = gone.name_key and (e.owner_id = gone.owner_id and e.record_id is null) is true
     )
     group by owner_id
     order by owner_id
@@ -70,7 +71,7 @@ begin
       select edge from unnest(owner.keys) as lost, lateral (
         select e from p8_core.edges e where from_key = lost and owner_id = owner.id and record_id is null
         union all
-        select e from p8_core.edges e where to_key = lost and owner_id = owner.id and record_id is null
+        select e from p8_core.edges e where to_key = lost and (owner_id = owner.id and record_id is null) is true
         offset 0
       ) as loose (edge)
       where not exists (select from p8_core.nodes_at(reader, lost) offset 0)

@@ -31,7 +31,7 @@ begin
       select item, cursor, sum(octet_length(item::text)) over (rows unbounded preceding) as bytes
       from (
         select * from p8_core.edges
-        where tenant_id = tenant and record_id is null and (key is null or key in (from_key, to_key))
+        where tenant_id = tenant and entity_id is null and (key is null or key in (from_key, to_key))
           and (_after is null or (relation, owner_id, shared, from_key, to_key)
             > (after.relation, after.owner_id, after.shared, after.from_key, after.to_key))
         order by relation, owner_id, shared, from_key, to_key
@@ -59,7 +59,7 @@ language sql stable as $$
     union all
     select following.* from stated, lateral (
       select e.relation, e.owner_id, e.shared from p8_core.edges e
-      where e.tenant_id = _reader.tenant_id and e.record_id is null
+      where e.tenant_id = _reader.tenant_id and e.entity_id is null
         and (e.relation, e.owner_id, e.shared) > (stated.relation, stated.owner_id, stated.shared)
       order by 1, 2, 3
       limit 1
