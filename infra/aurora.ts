@@ -1,4 +1,4 @@
-import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, Names, RemovalPolicies, RemovalPolicy } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as rds from 'aws-cdk-lib/aws-rds';
@@ -25,7 +25,8 @@ interface AuroraProps extends AuroraOptions {
   relayArn: string;
 }
 
-const ADMIN = 'p8_admin';
+/** Not p8_admin, which is a group that users are made members of: they would inherit the master user's rights. */
+const ADMIN = 'percolate_admin';
 const DATABASE = 'percolate';
 const PORT = 5432;
 
@@ -70,6 +71,8 @@ export class Aurora extends Construct implements Postgres {
       deletionProtection: true,
       removalPolicy: RemovalPolicy.RETAIN,
     });
+    // CloudFormation cannot delete what the retained cluster still uses.
+    RemovalPolicies.of(this.cluster).retain();
     this.#letClusterInvoke(props.relayArn);
 
     if (props.proxy ?? true) this.proxy = this.#addProxy(props.network);
@@ -109,6 +112,8 @@ export class Aurora extends Construct implements Postgres {
     const group = new ec2.SecurityGroup(this, 'ProxyGroup', { vpc });
     group.addIngressRule(functions, ec2.Port.tcp(PORT), 'The functions');
     return new rds.DatabaseProxy(this, 'Proxy', {
+      // Without a feature flag that another app may lack, every proxy in the account would be named after its id.
+      dbProxyName: `p8-${Names.uniqueResourceName(this, { maxLength: 55 }).toLowerCase()}`,
       proxyTarget: rds.ProxyTarget.fromCluster(this.cluster),
       secrets: Object.values(this.#secrets.logins),
       clientPasswordAuthType: rds.ClientPasswordAuthType.POSTGRES_SCRAM_SHA_256,

@@ -4,10 +4,13 @@ import type { PercolateProps } from './percolate.ts';
 
 // A value is text when it comes from `cdk -c name=value`, and typed when it comes from cdk.json.
 const capacity = z.coerce.number().min(0.5).max(256).multipleOf(0.5);
+const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 const Context = z
   .object({
     stackName: z.string(),
-    proxy: z.union([z.boolean(), z.stringbool()], 'expected true or false'),
+    proxy: flag,
+    gatewayLogRole: flag,
+    requestsPerSecond: z.coerce.number().int().min(1).max(2500),
     minCapacity: capacity,
     maxCapacity: capacity,
     runnerConcurrency: z.coerce.number().int().min(2).max(1000),

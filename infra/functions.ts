@@ -48,7 +48,8 @@ export class Functions extends Construct {
   constructor(scope: Construct, id: string, props: FunctionsProps) {
     super(scope, id);
     this.#props = props;
-    this.api = this.#add('api', { timeout: API_TIMEOUT, memorySize: 1024 });
+    // Applying 5 MB of YAML peaks at 1.2 GB.
+    this.api = this.#add('api', { timeout: API_TIMEOUT, memorySize: 2048 });
     this.runner = this.#add('runner', { ...CHAINED, timeout: RUNNER_TIMEOUT, memorySize: 1024 });
     this.deadLetter = this.#add('dead-letter', { ...CHAINED, timeout: DEAD_LETTER_TIMEOUT });
     this.relay = this.#add('relay', { ...NOT_RETRIED, functionName: props.relayName });

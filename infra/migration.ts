@@ -4,7 +4,7 @@ import { Construct } from 'constructs';
 import type { Postgres } from './database.ts';
 import { BundledFunction } from './function.ts';
 import type { Network } from './network.ts';
-import type { Secrets } from './secrets.ts';
+import { grantReadValue, type Secrets } from './secrets.ts';
 
 const TIMEOUT = Duration.minutes(14);
 
@@ -19,7 +19,7 @@ export class Migration extends Construct {
     postgres.admitAsAdmin(handler);
 
     const logins = Object.values(secrets.logins);
-    for (const secret of [...logins, secrets.operatorKey]) secret.grantRead(handler);
+    for (const secret of [...logins, secrets.operatorKey]) grantReadValue(secret, handler);
     handler.configure({
       P8_LOGIN_SECRETS: logins.map(({ secretArn }) => secretArn).join(','),
       P8_OPERATOR_KEY_SECRET: secrets.operatorKey.secretArn,

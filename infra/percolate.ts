@@ -1,18 +1,21 @@
 import { ArnFormat, Names, Stack } from 'aws-cdk-lib';
-import type { IVpc } from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
 import { Aurora, type AuroraOptions } from './aurora.ts';
 import { externalPostgres, type Postgres } from './database.ts';
+import { acknowledgeExceptions } from './exceptions.ts';
 import { Functions, type FunctionsOptions } from './functions.ts';
-import { Gateway } from './gateway.ts';
+import { Gateway, type GatewayOptions } from './gateway.ts';
 import { Migration } from './migration.ts';
-import { Network } from './network.ts';
+import { Network, type NetworkOptions } from './network.ts';
 import { Queues } from './queues.ts';
-import { Secrets } from './secrets.ts';
+import { Secrets, type SecretsOptions } from './secrets.ts';
 
-export interface PercolateProps extends AuroraOptions, FunctionsOptions {
-  /** It needs private subnets with a route out, in two zones. By default a new one is made. */
-  vpc?: IVpc;
+export interface PercolateProps
+  extends AuroraOptions,
+    FunctionsOptions,
+    GatewayOptions,
+    NetworkOptions,
+    SecretsOptions {
   /** For LocalStack: the admin URL of a Postgres to use in place of Aurora. It shows in the template. */
   databaseUrl?: string;
 }
@@ -37,18 +40,21 @@ export class Percolate extends Construct {
     });
 
     const network = new Network(this, 'Network', props);
-    const secrets = new Secrets(this, 'Secrets');
+    const secrets = new Secrets(this, 'Secrets', props);
     const postgres = props.databaseUrl
       ? externalPostgres(props.databaseUrl, secrets)
       : new Aurora(this, 'Aurora', { ...props, network, secrets, relayArn });
     const queues = new Queues(this, 'Queues');
     const functions = new Functions(this, 'Functions', { ...props, network, postgres, queues, secrets, relayName });
     new Migration(this, 'Migration', { network, postgres, secrets }).trigger.executeBefore(functions);
+    // Or the first ticks would find a proxy with no cluster behind it.
+    functions.node.addDependency(...postgres.needsLogins);
 
     this.secrets = secrets;
     this.postgres = postgres;
     this.queues = queues;
     this.functions = functions;
-    this.gateway = new Gateway(this, 'Gateway', { handler: functions.api });
+    this.gateway = new Gateway(this, 'Gateway', { ...props, handler: functions.api });
+    acknowledgeExceptions(this);
   }
 }

@@ -5,7 +5,10 @@ import { Percolate, type PercolateProps } from './percolate.ts';
 export class PercolateStack extends Stack {
   constructor(scope: Construct, id: string, props: PercolateProps & StackProps = {}) {
     super(scope, id, props);
-    const { gateway, secrets, functions } = new Percolate(this, 'P8', props);
+    const { gateway, secrets, functions } = new Percolate(this, 'P8', {
+      credentialsPrefix: `${this.stackName}/credentials/`,
+      ...props,
+    });
     const url = gateway.api.url.replace(/\/$/, '');
     const keyArn = secrets.operatorKey.secretArn;
     const readKey = `aws secretsmanager get-secret-value --region ${this.region} --secret-id ${keyArn} --query SecretString --output text`;

@@ -29,7 +29,10 @@ const FORMS: Partial<Record<keyof Settings, { pattern: RegExp; expected: string 
 };
 
 export function optionalSetting(name: keyof Settings): string | undefined {
-  const value = process.env[name] || undefined;
+  return checkSetting(name, process.env[name] || undefined);
+}
+
+export function checkSetting(name: keyof Settings, value: string | undefined): string | undefined {
   const form = FORMS[name];
   // The value stays out of the message: it may hold a password.
   if (value && form && !form.pattern.test(value)) throw new Error(`the setting ${name} must be ${form.expected}`);

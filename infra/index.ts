@@ -1,0 +1,2 @@
+export { Percolate, type PercolateProps } from './percolate.ts';
+export { PercolateStack } from './stack.ts';
