@@ -242,6 +242,10 @@ describe('a p8ql step', () => {
     ]);
   });
 
+  test.each(['LOOKUP', 'RELEVANCE'])('%s of no names gives no rows', async (mode) => {
+    expect((await runSteps([{ id: 'none', p8ql: `${mode} {{run.names}}` }], { names: [] })).output).toEqual([]);
+  });
+
   test('that embeds is one step, with its own when, retry and continue_on', async () => {
     const p8ql = 'SEARCH "demo" FROM Task LIMIT 1';
     outages = 3;

@@ -36,7 +36,10 @@ async function serve(request) {
     currentLogin = request.login;
   }
   if (request.action === 'script') return void (await database.exec(request.sql));
-  return (await database.query(request.sql, request.parameters, options)).rows;
+  const { rows, fields } = await database.query(request.sql, request.parameters, options);
+  // After a crash inside an extension, PGlite answers every query with nothing rather than with an error.
+  if (fields.length === 0 && request.sql.startsWith('select ')) throw new Error('it gave no reply');
+  return rows;
 }
 
 parentPort?.on('message', (request) =>

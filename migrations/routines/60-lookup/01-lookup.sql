@@ -22,12 +22,6 @@ begin
   );
 end $$;
 
-create or replace function p8_core.named_nodes(_reader p8_core.reader, _name text) returns setof p8_core.nodes
-language sql stable as $$
-  select * from p8_core.nodes
-  where name_key = p8_core.name_key(_reader.tenant_id, _name) and p8_core.sees(_reader, entity_id, tenant_id, owner_id)
-$$;
-
 -- LOOKUP: the records with these names, in any case and of any entity, in the order of the names. Each row has its
 -- entity's `description` and `functions`. FUZZY LOOKUP finds names that are spelt alike, best first, with a `score`.
 create or replace function p8.lookup(names text[], max_rows int default null, fuzzy boolean default false) returns json
@@ -40,6 +34,7 @@ declare
   most_names int := case when fuzzy then 20 else 1000 end;
   wanted int := p8_core.row_limit(max_rows, case when fuzzy then 10 else 100 end);
   given text;
+  key bigint;
   matches p8_core.candidate[];
   candidates p8_core.candidate[] := '{}';
   seen bigint[] := '{}';
@@ -50,8 +45,9 @@ begin
   end if;
 
   foreach given in array names loop
-    continue when p8_core.name_key(reader.tenant_id, given) = any (seen);
-    seen := seen || p8_core.name_key(reader.tenant_id, given);
+    key := p8_core.name_key(reader.tenant_id, given);
+    continue when key = any (seen);
+    seen := seen || key;
     if fuzzy then
       matches := array(
         select (entity_id, record_id, p8_core.entity_details(entity_id) || jsonb_build_object('score', round(score::numeric, 3)))::p8_core.candidate
@@ -60,7 +56,7 @@ begin
     else
       matches := array(
         select (entity_id, record_id, p8_core.entity_details(entity_id))::p8_core.candidate
-        from p8_core.named_nodes(reader, given)
+        from p8_core.nodes_at(reader, key)
         -- The sum keeps the planner from walking the primary key for its order.
         order by entity_id + 0, record_id
         limit greatest(wanted + 1 - cardinality(candidates), 1)
@@ -99,7 +95,7 @@ begin
   return query
   select e.name, node.name, stored.record, e.description, p8_core.offered_functions(e.functions)
   from (select min(given) as given, min(n) as n from unnest(names) with ordinality as asked (given, n) group by p8_core.fold(given)) asked
-  cross join p8_core.named_nodes(reader, asked.given) node
+  cross join p8_core.nodes_at(reader, p8_core.name_key(reader.tenant_id, asked.given)) node
   join p8_core.entities e on e.id = node.entity_id
   cross join p8_core.read_records(node.entity_id, array[node.record_id]) stored
   order by asked.n, node.entity_id, node.record_id;

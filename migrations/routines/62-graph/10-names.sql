@@ -1,9 +1,3 @@
--- The graph's vertices are names, held as their keys. A name is there for a reader who sees a record of it.
-create or replace function p8_core.nodes_at(_reader p8_core.reader, _key bigint) returns setof p8_core.nodes
-language sql stable as $$
-  select * from p8_core.nodes where name_key = _key and p8_core.sees(_reader, entity_id, tenant_id, owner_id)
-$$;
-
 -- Each name once, in the order given. `resolved` and `keys` go together.
 create or replace function p8_core.resolve_names(
   _reader p8_core.reader, _mode text, _names text[], _most int, out keys bigint[], out resolved text[], out unresolved text[]

@@ -6,6 +6,10 @@ declare
   max_rows int := (query ->> 'limit')::numeric;
   depth int := (query ->> 'depth')::numeric;
 begin
+  -- A step's names often come from an earlier step's rows, and there may have been none.
+  if terms = '{}' and query ->> 'mode' in ('LOOKUP', 'RELEVANCE') then
+    return json_build_object('mode', query ->> 'mode', 'rows', terms, 'unresolved', terms, 'truncated', false);
+  end if;
   case query ->> 'mode'
     when 'LOOKUP' then return p8.lookup(terms, max_rows, query ? 'fuzzy');
     when 'GRAPH' then return p8.graph(terms[1], depth, query ->> 'type', max_rows);
