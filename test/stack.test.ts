@@ -1,19 +1,35 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { App } from 'aws-cdk-lib';
+import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import { SubnetType, Vpc } from 'aws-cdk-lib/aws-ec2';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { addChecks } from '../infra/checks.ts';
 import { propsFromContext } from '../infra/context.ts';
-import { PercolateStack } from '../infra/stack.ts';
+import { Percolate, PercolateStack } from '../infra/index.ts';
 
 const SERVING = ['api', 'runner', 'relay', 'dead-letter', 'tick'];
 const folder = mkdtempSync(join(tmpdir(), 'p8-stack-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-function synthesize(context = {}) {
+const FLAGS = JSON.parse(readFileSync('cdk.json', 'utf8')).context;
+
+/** Its synthesis throws on a finding of cdk-nag or of CDK's template validation. */
+function checkedApp(context) {
   const app = new App({ context, outdir: mkdtempSync(join(folder, 'out-')) });
-  const template = Template.fromStack(new PercolateStack(app, 'Percolate', propsFromContext(app)));
+  addChecks(app);
+  return app;
+}
+
+function synthesize(context = {}) {
+  const app = checkedApp({ ...FLAGS, ...context });
+  return read(new PercolateStack(app, 'Percolate', propsFromContext(app)));
+}
+
+function read(stack) {
+  const template = Template.fromStack(stack);
   const all = (type) =>
     Object.entries(template.findResources(type)).map(([id, resource]) => ({ id, ...resource, ...resource.Properties }));
   const lambda = (kind) => all('AWS::Lambda::Function').find(({ Handler }) => Handler === `functions/${kind}.handler`);
@@ -110,6 +126,24 @@ describe('the default stack', () => {
     expect(lambda.RecursiveLoop).toBe('Allow');
   });
 
+  test('the API is throttled, and logs access once the account has a role for that', () => {
+    const [stage] = stack.all('AWS::ApiGateway::Stage');
+    expect(stage.MethodSettings).toMatchObject([{ ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 }]);
+    expect(JSON.parse(stage.AccessLogSetting.Format)).toMatchObject({ request_id: '$context.requestId' });
+    expect(stage.DependsOn).toContain(stack.all('AWS::ApiGateway::Account')[0].id);
+  });
+
+  test('the master user is none of the roles that the migration makes', () => {
+    const [{ MasterUsername }] = stack.all('AWS::RDS::DBCluster');
+    expect(readFileSync('migrations/bootstrap.sql', 'utf8')).not.toContain(`'${MasterUsername}'`);
+  });
+
+  test('the proxy waits for its logins, and the functions for the proxy', () => {
+    const [targets] = stack.all('AWS::RDS::DBProxyTargetGroup');
+    expect(targets.DependsOn).toContain(stack.all('Custom::Trigger')[0].id);
+    for (const kind of SERVING) expect(stack.lambda(kind).DependsOn).toContain(targets.id);
+  });
+
   test('the tick runs every minute', () => {
     expect(stack.all('AWS::Events::Rule')).toMatchObject([
       {
@@ -147,6 +181,30 @@ test("with a Postgres of its own, only the migration gets the admin's password",
   expect(stack.all('AWS::RDS::DBCluster')).toEqual([]);
   expect(stack.settings('migrate').DATABASE_URL).toBe(databaseUrl);
   expect(stack.settings('api').DATABASE_URL).toBe('postgres://p8_api_login@postgres/percolate?sslmode=disable');
+});
+
+test("two deployments in a user's own stack and VPC share no name", () => {
+  const own = new Stack(new App({ outdir: mkdtempSync(join(folder, 'out-')) }), 'Own');
+  const vpc = new Vpc(own, 'Vpc');
+  const vpcSubnets = { subnets: vpc.selectSubnets({ subnetType: SubnetType.PRIVATE_WITH_EGRESS }).subnets };
+  const both = ['Blue', 'Green'].map((id) => new Percolate(own, id, { vpc, vpcSubnets, gatewayLogRole: false }));
+  const stack = read(own);
+  expect(stack.all('AWS::EC2::VPC')).toHaveLength(1);
+  expect(stack.all('AWS::ApiGateway::Account')).toEqual([]);
+  const names = [
+    ...both.map(({ secrets }) => secrets.credentialsPrefix),
+    ...stack.all('AWS::RDS::DBProxy').map(({ DBProxyName }) => DBProxyName),
+    ...stack.all('AWS::ApiGateway::RestApi').map(({ Name }) => Name),
+    ...stack.all('AWS::Lambda::Function').flatMap(({ FunctionName }) => FunctionName ?? []),
+  ];
+  expect(new Set(names).size).toBe(8);
+});
+
+test('a new finding of cdk-nag fails the synthesis, even on a role that has exceptions', () => {
+  const app = checkedApp(FLAGS);
+  const { functions } = new Percolate(new Stack(app, 'Own'), 'P8');
+  functions.api.addToRolePolicy(new PolicyStatement({ actions: ['s3:GetObject'], resources: ['*'] }));
+  expect(() => app.synth()).toThrow('AwsSolutions-IAM5[Resource::*]');
 });
 
 test.each([{ proxy: 'maybe' }, { runnerConcurrency: '1' }, { maxCapacity: 'big' }])(

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { type Issue, Refusal, type RefusalKind } from '../values/errors.ts';
+import { type Issue, Refusal, type RefusalKind, Superseded } from '../values/errors.ts';
 import { writeJson } from '../values/json.ts';
 import { logError } from '../values/log.ts';
 
@@ -33,6 +33,7 @@ export interface Trouble {
 /** Only a refusal's message is for the caller: any other error goes to the log, under a reference. */
 export function explain(error: unknown): Trouble {
   if (error instanceof Refusal) return { status: STATUSES[error.kind], detail: error.message, issues: error.issues };
+  if (error instanceof Superseded) return { status: STATUSES.unavailable, detail: error.message, issues: [] };
   const reference = crypto.randomUUID();
   logError('request failed', error, { reference });
   return {

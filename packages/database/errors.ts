@@ -1,4 +1,4 @@
-import { Refusal, type RefusalKind } from '../values/errors.ts';
+import { Refusal, type RefusalKind, Superseded } from '../values/errors.ts';
 import { logError } from '../values/log.ts';
 
 /** Routines raise `P8` and an HTTP status, with a message that is meant for the caller. */
@@ -15,6 +15,9 @@ const KINDS: Record<string, RefusalKind> = {
 
 /** Lost connections, a server that is full or restarting, deadlocks and lock timeouts. */
 const PASSING = /^(08|53|57P|40|55P03|E[A-Z_]+$)/;
+
+/** No routine fits a call, or several do. */
+const NO_SUCH_ROUTINE = ['42883', '42725'];
 
 /** The embedded database was restarted under a statement that overran. Its transaction is gone. */
 export class StatementKilled extends Refusal {
@@ -34,6 +37,11 @@ export function translateError(error: unknown): unknown {
   if (state === undefined || PASSING.test(state)) {
     logError('database unavailable', error);
     return new Refusal('unavailable', 'the database is busy or away; try again');
+  }
+  // `where` is set for an error inside a routine, such as in a user's SQL.
+  if (NO_SUCH_ROUTINE.includes(state) && !(error as { where?: string }).where && error.message.includes('p8_core.')) {
+    logError('routine superseded', error);
+    return new Superseded();
   }
   const kind = KINDS[state] ?? (state.startsWith('22') ? 'invalid' : undefined);
   return kind ? new Refusal(kind, error.message) : error;

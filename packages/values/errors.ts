@@ -62,6 +62,16 @@ export class Pause extends Error {
   }
 }
 
+/** Long enough not to spin while a deploy replaces the functions. */
+const SUPERSEDED_SECONDS = 10;
+
+/** A deploy has changed or dropped a routine that this process still calls. Its work waits for the new code. */
+export class Superseded extends Pause {
+  constructor() {
+    super('the server is being upgraded; try again', SUPERSEDED_SECONDS);
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

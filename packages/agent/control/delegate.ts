@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { toolNamer } from '../../tools/names.ts';
-import { Failure, Refusal } from '../../values/errors.ts';
+import { Failure, Refusal, Superseded } from '../../values/errors.ts';
 import { type Json, writeJson } from '../../values/json.ts';
 import type { AgentTool } from '../toolbox.ts';
 import type { TurnContext, TurnRequest } from '../turn.ts';
@@ -80,5 +80,6 @@ export function textOf(input: Json): string {
 
 /** The delegate's turn is still open, so its caller has to resume it rather than be told that it failed. */
 function interrupt(cause: unknown): never {
+  if (cause instanceof Superseded) throw cause;
   throw new Error("a delegate's turn could not be closed", { cause });
 }
