@@ -1,10 +1,22 @@
 import type { Construct } from 'constructs';
 import { z } from 'zod';
+import { LOG_LEVELS } from '../packages/values/log.ts';
 import type { PercolateProps } from './percolate.ts';
 
 // A value is text when it comes from `cdk -c name=value`, and typed when it comes from cdk.json.
 const capacity = z.coerce.number().min(0.5).max(256).multipleOf(0.5);
 const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
+const list = z.union([z.array(z.string()), z.string().transform((items) => items.trim().split(/\s*,\s*/))]);
+const Oidc = z.strictObject({
+  issuer: z.string(),
+  audience: list,
+  tenant: z.string().optional(),
+  tenantClaim: z.string().optional(),
+  createTenants: flag.optional(),
+  userClaim: z.string().optional(),
+  roles: list.optional(),
+  rolesClaim: z.string().optional(),
+});
 const Context = z
   .object({
     stackName: z.string(),
@@ -15,7 +27,12 @@ const Context = z
     maxCapacity: capacity,
     runnerConcurrency: z.coerce.number().int().min(2).max(1000),
     retentionDays: z.coerce.number().int().min(1).max(36_500),
-    allowedHosts: z.union([z.array(z.string()), z.string().transform((hosts) => hosts.trim().split(/\s*,\s*/))]),
+    allowedHosts: list,
+    corsOrigins: list,
+    oidc: Oidc,
+    logLevel: z.enum(LOG_LEVELS),
+    otlpEndpoint: z.url({ protocol: /^https?$/ }),
+    otlpHeadersSecret: z.string().startsWith('arn:'),
     databaseUrl: z.url({ protocol: /^postgres(ql)?$/ }),
   })
   .partial();

@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Token } from 'aws-cdk-lib';
 import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { type FunctionOptions, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
@@ -6,6 +6,7 @@ import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import type { ServingFunction } from '../functions/resources/logins.ts';
+import { type AccessOptions, readAccess, writeAccess } from '../packages/api/auth/settings.ts';
 import { BATCH_SIZE } from '../packages/engine/sqs/client.ts';
 import type { Postgres } from './database.ts';
 import { BundledFunction } from './function.ts';
@@ -14,7 +15,7 @@ import type { Network } from './network.ts';
 import { DEAD_LETTER_TIMEOUT, type Queues, RUNNER_TIMEOUT } from './queues.ts';
 import type { Secrets } from './secrets.ts';
 
-export interface FunctionsOptions {
+export interface FunctionsOptions extends AccessOptions {
   /** The most runners at once, from 2 to 1,000. Default 20. */
   runnerConcurrency?: number;
   /** Hosts that steps and tools may call although their addresses are private. */
@@ -54,6 +55,10 @@ export class Functions extends Construct {
     this.deadLetter = this.#add('dead-letter', { ...CHAINED, timeout: DEAD_LETTER_TIMEOUT });
     this.relay = this.#add('relay', { ...NOT_RETRIED, functionName: props.relayName });
     this.tick = this.#add('tick', NOT_RETRIED);
+    const access = writeAccess(props);
+    // A mistake has to stop the deploy, and not the API. A value that CloudFormation fills in cannot be checked yet.
+    if (!Object.values(access).some(Token.isUnresolved)) readAccess(access);
+    this.api.configure(access);
     this.tick.configure({ P8_RETENTION_DAYS: props.retentionDays?.toString() });
 
     for (const caller of [this.api, this.runner]) {

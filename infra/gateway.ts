@@ -3,11 +3,12 @@ import * as apigateway from 'aws-cdk-lib/aws-apigateway';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
+import type { AccessOptions } from '../packages/api/auth/settings.ts';
 
 /** The longest that API Gateway streams one response. */
 export const API_TIMEOUT = Duration.minutes(15);
 
-export interface GatewayOptions {
+export interface GatewayOptions extends Pick<AccessOptions, 'corsOrigins'> {
   /** For all callers together, with bursts of twice as many. Default 200. */
   requestsPerSecond?: number;
   /** Whether to set the role with which API Gateway writes logs, one for an account's whole region. Default true. */
@@ -58,5 +59,13 @@ export class Gateway extends Construct {
       cloudWatchRole: gatewayLogRole,
     });
     this.api.node.tryRemoveChild('Endpoint');
+
+    // The gateway's own errors, such as a 429, cannot choose among origins, and echoing one would allow them all.
+    const [origin, ...others] = props.corsOrigins ?? [];
+    if (!origin || others.length > 0) return;
+    const responseHeaders = { 'Access-Control-Allow-Origin': `'${origin.replace(/\/$/, '')}'` };
+    for (const type of [apigateway.ResponseType.DEFAULT_4XX, apigateway.ResponseType.DEFAULT_5XX]) {
+      this.api.addGatewayResponse(type.responseType, { type, responseHeaders });
+    }
   }
 }

@@ -39,6 +39,9 @@ create table p8_core.users (
   name text not null,
   roles text[] not null,
   created_at timestamptz not null default now(),
+  -- For a user whom a JWT made: the only account that may sign in under this name.
+  issuer text,
+  subject text,
   unique (tenant_id, name),
   unique (tenant_id, id)
 );
@@ -53,9 +56,16 @@ create table p8_core.api_keys (
   created_at timestamptz not null default now(),
   expires_at timestamptz,
   revoked_at timestamptz,
+  -- A token reaches only its agents, and ends with its maker. A JWT has a row once it has been verified.
+  kind text not null default 'key' constraint key_kind_is_known check (kind in ('key', 'token', 'jwt')),
+  agents text[],
+  maker_id uuid,
+  constraint only_a_key_is_lasting check (kind = 'key' or expires_at is not null),
+  constraint a_token_has_agents_and_a_maker check (num_nonnulls(agents, maker_id) = case kind when 'token' then 2 else 0 end),
   foreign key (tenant_id, owner_id) references p8_core.users (tenant_id, id)
 );
 create index on p8_core.api_keys (tenant_id, owner_id);
+create index on p8_core.api_keys (expires_at) where kind <> 'key';
 
 -- Database logins that act as a user.
 create table p8_core.logins (

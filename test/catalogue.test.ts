@@ -7,6 +7,8 @@ const OURS = `('p8'::regnamespace, 'p8_core'::regnamespace, 'entities'::regnames
 const NEED_NO_CALLER = {
   'p8_core.caller': 'is the check',
   'p8_core.authenticate': 'is given a key instead',
+  'p8_core.act_as_key': 'is given a key instead',
+  'p8_core.sign_in': 'is given a JWT that the server has verified',
   'p8_core.act_as': 'is how a server says who is calling',
   'p8_core.advance': 'does only what is due, and tells only the runner',
   'p8_core.report_stall': 'does only what is due, and tells only the runner',

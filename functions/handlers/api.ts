@@ -1,8 +1,11 @@
 import { Readable } from 'node:stream';
 import type { APIGatewayProxyEvent, StreamifyHandler } from 'aws-lambda';
 import { createApp } from '../../packages/api/app.ts';
+import { readAccess } from '../../packages/api/auth/settings.ts';
 import type { Invocation } from '../../packages/api/route.ts';
 import type { Engine } from '../../packages/engine/engine.ts';
+import { flushTelemetry } from '../../packages/telemetry/telemetry.ts';
+import { isLogged, type LogFields, log } from '../../packages/values/log.ts';
 import { wrap } from './wrap.ts';
 
 interface Serving {
@@ -14,12 +17,20 @@ interface Serving {
 
 /** Serves a REST API's streaming proxy integration. */
 export function apiHandler(engine: Engine): StreamifyHandler<APIGatewayProxyEvent> {
-  const app = createApp(engine);
+  const app = createApp(engine, readAccess(process.env));
   const respond = wrap(
     async ({ event, signal, work }: Serving, context) => {
       const deadline = Date.now() + context.getRemainingTimeInMillis();
       const invocation: Invocation = { deadline, waitUntil: (promise) => void work.push(promise) };
+      const began = Date.now();
       const response = await app.fetch(toRequest(event, signal), { invocation });
+      if (isLogged('info')) {
+        log('info', 'request', {
+          request_id: context.awsRequestId,
+          ...describe(app, event, response),
+          ms: Date.now() - began,
+        });
+      }
       return {
         statusCode: response.status,
         headers: Object.fromEntries(response.headers),
@@ -37,9 +48,17 @@ export function apiHandler(engine: Engine): StreamifyHandler<APIGatewayProxyEven
     } finally {
       ended.abort();
       // The environment freezes on return, and a response that broke off has not waited.
-      await Promise.all(work);
+      await Promise.all(work).finally(flushTelemetry);
     }
   });
+}
+
+/** The route stands for the path, which may hold a record's key or a session's name. */
+function describe(app: ReturnType<typeof createApp>, event: APIGatewayProxyEvent, response: Response): LogFields {
+  const { httpMethod: method, path } = event;
+  const routes = app.router.match(method, path)[0].map(([[, route]]) => route.path);
+  const run_id = path.match(/\/v1\/runs\/([\da-f-]{36})/)?.[1];
+  return { method, route: routes.find((route) => !route.endsWith('*')), status: response.status, run_id };
 }
 
 function toRequest(event: APIGatewayProxyEvent, signal: AbortSignal): Request {

@@ -1,5 +1,7 @@
+import type { AccessSettings } from '../../packages/api/auth/settings.ts';
+
 /** Everything that a function reads from its environment. The stack's `environment` is typed by it. */
-export interface Settings {
+export interface Settings extends AccessSettings {
   /** Where to connect, and as whom. */
   DATABASE_URL: string;
   /** `iam`, or the secret that holds the password. Without it, DATABASE_URL is used as it is. */
@@ -18,6 +20,13 @@ export interface Settings {
   P8_RELAY_ARN?: string;
   /** How long the tick keeps finished runs. */
   P8_RETENTION_DAYS?: string;
+  P8_LOG_LEVEL?: string;
+  /** The dimension of the metrics. Without it, none are written. */
+  P8_DEPLOYMENT?: string;
+  /** Where spans go. Without it, nothing is traced. */
+  OTEL_EXPORTER_OTLP_ENDPOINT?: string;
+  /** The secret that holds the collector's headers. */
+  P8_OTLP_HEADERS_SECRET?: string;
 }
 
 const FORMS: Partial<Record<keyof Settings, { pattern: RegExp; expected: string }>> = {

@@ -11,6 +11,17 @@ export interface Caller {
   tenant: string;
   roles: string[];
   permissions: string[];
+  /** Only a token has them: the agents that it may ask. */
+  agents?: string[];
+}
+
+/** What a request touches, for the check of a token. */
+export interface Reach {
+  agent?: string;
+  run?: string;
+  session?: string;
+  /** Fields that overrule the agent's definition, which a token may not set. */
+  overrides?: Record<string, unknown>;
 }
 
 /** What a request is served within. A server that stays up has no deadline, and nothing to wait for. */
@@ -37,6 +48,8 @@ export interface Call<Path = string, Query = unknown, Body = unknown> {
   invocation: Invocation;
 }
 
+export type Sender = Pick<Call, 'caller' | 'database'>;
+
 export interface Route<Path extends string = string, Query = unknown, Body = unknown> {
   method: 'get' | 'post' | 'put' | 'delete';
   /** With placeholders as OpenAPI writes them: `/v1/runs/{id}`. */
@@ -57,6 +70,14 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   streams?: true;
   /** In place of a problem document, for the clients of another protocol. */
   errorReply?(trouble: Trouble): Response;
+  /** Opens the route to tokens. A list has to filter by `caller.agents` itself. */
+  reach?(call: Call<Path, Query, Body>): Reach;
+  /**
+   * Saves a round trip by starting from a remembered caller, whose key may have been revoked and whose roles may have
+   * changed. Only for a handler whose first effect is a call of `database`, which checks the key: give the engine that
+   * too, and not `caller.id`.
+   */
+  quick?: true;
   /** 200 unless given. */
   status?: 201 | 204;
   /** Returns the value to send as JSON, or a whole `Response`. Throws a `Refusal` to say no. */

@@ -19,14 +19,14 @@ const LAST_WORDS_MS = 5000;
 
 /** Starts the run and claims its step in one call. The turn goes on whatever becomes of the client. */
 async function startTurn(
-  { caller, database, engine, invocation }: Asking,
+  { database, engine, invocation }: Asking,
   { agent, input, idempotencyKey }: TurnStart,
   watch?: (runId: string) => void,
 ): ReturnType<Asking['engine']['startHere']> {
   // A mistyped model is the caller's to fix, so it is refused before there is a run.
   if (input.model) await database.call('find_model', { name: input.model });
   const request = { kind: 'agent', name: agent, input, idempotencyKey } as const;
-  const started = await engine.startHere(caller.id, request, { deadline: invocation.deadline, watch });
+  const started = await engine.startHere(database, request, { deadline: invocation.deadline, watch });
   invocation.waitUntil(started.quiet);
   return started;
 }
@@ -75,8 +75,8 @@ export async function startAndFollow(
   return { id, created, follower };
 }
 
-export function follow({ engine, caller, request }: Asking, runId: string): Follower {
-  return new Follower(engine, caller.id, runId, request.signal);
+export function follow({ engine, database, request }: Asking, runId: string): Follower {
+  return new Follower(engine, database, runId, request.signal);
 }
 
 export function updatesOf({ invocation }: Asking, follower: Follower): AsyncGenerator<Update> {

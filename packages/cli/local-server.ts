@@ -1,4 +1,5 @@
 import { createApp } from '../api/app.ts';
+import { readAccess } from '../api/auth/settings.ts';
 import { type LocalDatabase, openLocalDatabase } from '../database/open.ts';
 import { Engine } from '../engine/engine.ts';
 import { sqsQueue } from '../engine/sqs/queue.ts';
@@ -6,6 +7,7 @@ import { serveFromSqs } from '../engine/sqs/serve.ts';
 import { createNetwork } from '../outbound/network.ts';
 import { environmentSecrets } from '../outbound/secrets.ts';
 import { createVault } from '../outbound/vault.ts';
+import { configureTelemetry, flushTelemetry } from '../telemetry/telemetry.ts';
 import { holdDataFolder } from './data-folder.ts';
 import { localEncryptionKeys } from './encryption-keys.ts';
 import type { ServerAddress } from './server-file.ts';
@@ -32,6 +34,8 @@ export interface LocalServer extends ServerAddress, Pick<LocalDatabase, 'admin'>
 /** The routes, the runner and the tick in one process, on loopback. */
 export async function startLocalServer({ port, dataDir, databaseUrl, env }: LocalServerOptions): Promise<LocalServer> {
   const settings = readSettings(env);
+  configureTelemetry({ logLevel: env.P8_LOG_LEVEL, endpoint: env.OTEL_EXPORTER_OTLP_ENDPOINT });
+  const access = readAccess(env);
   const location = databaseUrl ? { url: databaseUrl } : dataDir && { dataDir };
   if (!location) throw new Error('name a data folder, or set DATABASE_URL');
   const opened: (() => unknown)[] = [];
@@ -46,7 +50,7 @@ export async function startLocalServer({ port, dataDir, databaseUrl, env }: Loca
 
     const statementTimeoutSeconds = settings.P8_STATEMENT_TIMEOUT;
     const { database, operatorKey, admin, exclusive } = await openLocalDatabase(location, { statementTimeoutSeconds });
-    opened.push(() => database.close());
+    opened.push(() => database.close(), flushTelemetry);
 
     const secrets = environmentSecrets(env);
     const vault = createVault(database, async () => keys);
@@ -66,7 +70,7 @@ export async function startLocalServer({ port, dataDir, databaseUrl, env }: Loca
     // Together, since polling waits for the steps in hand, which only the engine can stop.
     opened.push(() => Promise.all([polling?.stop(), engine.close()]));
 
-    const server = await listenOnLoopback(port, createApp(engine).fetch);
+    const server = await listenOnLoopback(port, createApp(engine, access).fetch);
     opened.push(server.close);
     await engine.serve({ exclusive });
     if (queueUrl) polling = serveFromSqs(engine, { queueUrl });

@@ -27,6 +27,9 @@ export interface Routines {
   call<Result = Json>(routine: string, args?: Arguments): Promise<Result>;
 }
 
+/** A user's id, or routines that already run as someone. */
+export type Actor = string | Routines;
+
 export class Database implements Routines {
   readonly driver: Driver;
 
@@ -39,20 +42,26 @@ export class Database implements Routines {
   }
 
   /** The same routines, run as this user and under their row-level security. */
-  as(userId: string): Routines {
-    return { call: (routine, args = {}) => this.#run(routine, args, userId) };
+  as(user: Actor): Routines {
+    if (typeof user !== 'string') return user;
+    return { call: (routine, args = {}) => this.#run(routine, args, ['act_as', user]) };
+  }
+
+  /** The same, as the user of a key. Each call is refused unless the key is still good. */
+  withKey(keyHash: string): Routines {
+    return { call: (routine, args = {}) => this.#run(routine, args, ['act_as_key', keyHash]) };
   }
 
   close(): Promise<void> {
     return this.driver.close();
   }
 
-  async #run<Result>(routine: string, args: Arguments, userId?: string): Promise<Result> {
+  async #run<Result>(routine: string, args: Arguments, seal?: [routine: string, who: string]): Promise<Result> {
     const given = Object.entries(args).filter(([, value]) => value !== undefined);
     const parameters = given.map(([, value]) => encode(value));
     const list = given.map(([name], index) => `${parameterName(name)} => $${index + 1}`).join(', ');
     // The seal is local to the transaction, so it ends with this statement.
-    const from = userId ? ` from p8_core.act_as($${parameters.push(userId)})` : '';
+    const from = seal ? ` from p8_core.${seal[0]}($${parameters.push(seal[1])})` : '';
     try {
       const [row] = await this.driver.query(`select to_json(p8_core.${routine}(${list})) as value${from}`, parameters);
       return parseJson(row?.value ?? 'null') as Result;

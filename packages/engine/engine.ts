@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Arguments, Database } from '../database/database.ts';
+import type { Actor, Arguments, Database } from '../database/database.ts';
 import type { Network } from '../outbound/network.ts';
+import { noteEndings } from '../telemetry/endings.ts';
 import { logError } from '../values/log.ts';
 import { deadLetter } from './dead-letter.ts';
 import { LocalQueue } from './local-queue.ts';
@@ -56,13 +57,13 @@ export class Engine {
       network,
       leaseSeconds,
       relay: () => this.#relayCommitted(),
-      onEnded: (runIds) => this.#waiting.wake(runIds),
+      onEnded: (runIds) => this.#noteEnded(runIds),
     });
   }
 
-  async start(userId: string, request: StartRequest): Promise<{ id: string; created: boolean }> {
-    if (this.#queue instanceof LocalQueue) return this.startHere(userId, request);
-    const { id, created, progress } = await this.#start(userId, request, {});
+  async start(user: Actor, request: StartRequest): Promise<{ id: string; created: boolean }> {
+    if (this.#queue instanceof LocalQueue) return this.startHere(user, request);
+    const { id, created, progress } = await this.#start(user, request, {});
     await this.follow(progress);
     return { id, created };
   }
@@ -72,14 +73,14 @@ export class Engine {
    * `quiet` before replying. If this process dies, the run goes on elsewhere like any other.
    */
   async startHere(
-    userId: string,
+    user: Actor,
     request: StartRequest,
     { deadline = Infinity, watch }: { deadline?: number; watch?(runId: string): void } = {},
   ): Promise<{ id: string; created: boolean; quiet: Promise<void> }> {
-    const { id, created, progress } = await this.#start(userId, request, this.#runner.allowance(deadline));
+    const { id, created, progress } = await this.#start(user, request, this.#runner.allowance(deadline));
     watch?.(id);
     const working = progress ? this.#runner.begin(progress, id, deadline) : Promise.resolve();
-    return { id, created, quiet: working.catch((error) => logError('run left for the tick', error, { run: id })) };
+    return { id, created, quiet: working.catch((error) => logError('run left for the tick', error, { root_id: id })) };
   }
 
   /** What the turns of a root run emit, when they are taken in this process. It checks no permission. */
@@ -91,20 +92,20 @@ export class Engine {
     return this.#waiting;
   }
 
-  wait(userId: string, runId: string, seconds: number): Promise<RunView> {
-    return this.#waiting.until(this.database.as(userId), runId, seconds);
+  wait(user: Actor, runId: string, seconds: number): Promise<RunView> {
+    return this.#waiting.until(this.database.as(user), runId, seconds);
   }
 
   /** Calls a routine that moves runs, as this user. */
-  async change(userId: string, routine: string, args: Arguments): Promise<void> {
-    await this.follow(await this.database.as(userId).call<Progress | null>(routine, args));
+  async change(user: Actor, routine: string, args: Arguments): Promise<void> {
+    await this.follow(await this.database.as(user).call<Progress | null>(routine, args));
     // Calls of a run that has just been cancelled stop now, rather than at the next heartbeat.
     await this.#runner.leases.renew();
   }
 
   /** Sees to what a transition that claimed nothing has left. */
   async follow(progress: Progress | null): Promise<void> {
-    this.#waiting.wake(progress?.ended ?? []);
+    this.#noteEnded(progress?.ended ?? []);
     if (progress?.announced) await this.#relayCommitted();
   }
 
@@ -139,12 +140,17 @@ export class Engine {
     await Promise.all([this.#serving, this.#runner.close()]);
   }
 
-  #start(userId: string, request: StartRequest, allowance: Partial<Allowance>): Promise<Started> {
+  #start(user: Actor, request: StartRequest, allowance: Partial<Allowance>): Promise<Started> {
     return this.#sqlSlots.use((hasSlot) => {
       // Where a slow statement can only be killed, it would take the new run with it.
       const user_sql = hasSlot && this.database.driver.cancelsStatements;
-      return this.#starter.start(this.database.as(userId), request, { ...allowance, user_sql });
+      return this.#starter.start(this.database.as(user), request, { ...allowance, user_sql });
     });
+  }
+
+  #noteEnded(runIds: string[]): void {
+    this.#waiting.wake(runIds);
+    noteEndings(this.database, runIds);
   }
 
   async #keepTicking(): Promise<void> {

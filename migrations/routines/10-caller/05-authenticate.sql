@@ -1,24 +1,49 @@
+-- The key, token or JWT with this hash, if it is still good.
+create or replace function p8_core.live_key(_key_hash text) returns p8_core.api_keys
+language plpgsql set enable_seqscan = off as $$
+declare
+  key p8_core.api_keys;
+begin
+  select * into key from p8_core.api_keys k
+  where k.key_hash = _key_hash and k.revoked_at is null and coalesce(k.expires_at > p8_core.now(), true)
+    and (k.maker_id is null or (select maker.revoked_at is null from p8_core.api_keys maker where maker.id = k.maker_id));
+  if not found then
+    perform p8_core.refuse(401, 'this key is unknown, expired or revoked');
+  end if;
+  return key;
+end $$;
+
 create or replace function p8_core.authenticate(_key_hash text) returns json
 language plpgsql security definer as $$
 declare
-  caller json;
+  key p8_core.api_keys := p8_core.live_key(_key_hash);
 begin
-  select json_build_object(
-    'id', u.id, 'name', u.name, 'tenant_id', t.id, 'tenant', t.name, 'roles', u.roles,
-    'permissions', array(select distinct unnest((p8_core.identity_of(u.id)).permissions) order by 1)
-  ) into caller
-  from p8_core.api_keys k
-  join p8_core.users u on u.id = k.owner_id
-  join p8_core.tenants t on t.id = u.tenant_id
-  where k.key_hash = _key_hash and k.revoked_at is null and coalesce(k.expires_at > p8_core.now(), true);
-
-  if caller is null then
-    perform p8_core.refuse(401, 'this key is unknown, expired or revoked');
-  end if;
-  return caller;
+  return (
+    select json_strip_nulls(json_build_object(
+      'id', u.id, 'name', u.name, 'tenant_id', t.id, 'tenant', t.name, 'roles', u.roles, 'agents', key.agents,
+      'permissions', array(select distinct unnest((p8_core.identity_of(u.id)).permissions) order by 1)
+    ))
+    from p8_core.users u
+    join p8_core.tenants t on t.id = u.tenant_id
+    where u.id = key.owner_id
+  );
 end $$;
 
-grant execute on function p8_core.authenticate to p8_api;
+-- p8_core.act_as for the routes, which checks the key in the same statement. Even an admin's token reaches no one else's rows.
+create or replace function p8_core.act_as_key(_key_hash text) returns boolean
+language plpgsql security definer as $$
+declare
+  key p8_core.api_keys := p8_core.live_key(_key_hash);
+  caller p8_core.identity := p8_core.identity_of(key.owner_id);
+begin
+  if key.kind = 'token' then
+    caller.permissions := array(select unnest(caller.permissions) intersect select unnest('{data.read, data.write}'::text[]));
+  end if;
+  perform set_config('p8.caller', p8_core.sealed(caller), true), p8_core.relay_myself();
+  return true;
+end $$;
+
+grant execute on function p8_core.authenticate, p8_core.act_as_key to p8_api;
 
 -- For the migrator alone. A key that was revoked stays revoked.
 create or replace function p8_core.ensure_operator(_key_hash text) returns void

@@ -20,7 +20,7 @@ create policy p8_read on p8_core.roles for select to p8_api
 using ((select p8.user_id()) is not null);
 
 grant select on p8_core.tenants, p8_core.users, p8_core.roles to p8_api;
-grant select (id, tenant_id, owner_id, name, created_at, expires_at, revoked_at) on p8_core.api_keys to p8_api;
+grant select (id, tenant_id, owner_id, name, created_at, expires_at, revoked_at, kind) on p8_core.api_keys to p8_api;
 
 create or replace function p8_core.list_users(_limit int, _tenant text default null, _after text default '') returns json
 language plpgsql stable as $$
@@ -67,7 +67,8 @@ begin
     from (
       select k.id, k.owner_id as user, k.name, k.created_at, k.expires_at
       from p8_core.api_keys k
-      where k.tenant_id = holder_tenant_id and k.owner_id = _user_id and k.revoked_at is null and coalesce(k.id > _after, true)
+      where k.tenant_id = holder_tenant_id and k.owner_id = _user_id and k.kind = 'key' and k.revoked_at is null
+        and coalesce(k.id > _after, true)
       order by k.id
       limit _limit
     ) page

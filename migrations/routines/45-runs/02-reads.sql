@@ -28,7 +28,7 @@ end $$;
 -- Newest first. Without `_parent`, only runs that are nobody's child. Built-in runs come only when asked for.
 create or replace function p8_core.list_runs(
   _limit int, _workflow text default null, _status text default null, _after uuid default null, _parent uuid default null,
-  _kind text default null
+  _kind text default null, _agents jsonb default null
 ) returns json
 language plpgsql stable set plan_cache_mode = force_custom_plan as $$
 declare
@@ -45,6 +45,7 @@ begin
     from p8.runs
     where (only_owner is null or owner_id = only_owner)
       and (_after is null or id < _after)
+      and (_agents is null or p8_core.run_in_reach(id, _agents))
       and (_workflow is null or workflow = _workflow)
       and case when _kind is null then kind <> 'builtin' else kind = _kind end
       and (_status is null or status = _status)

@@ -17,7 +17,7 @@ cross join json_to_record(m.content) c (text text, calls json, call_id text, is_
 grant select on p8.sessions, p8.messages to p8_caller;
 
 -- `_after` is the id of the last session of the page before.
-create or replace function p8_core.list_sessions(_limit int, _after uuid default null) returns json
+create or replace function p8_core.list_sessions(_limit int, _after uuid default null, _agents jsonb default null) returns json
 language plpgsql stable as $$
 declare
   before timestamptz := coalesce((select created_at from p8.sessions where id = _after), 'infinity');
@@ -26,7 +26,8 @@ begin
     with page as (
       select s as item, s.id, row_number() over (order by s.created_at desc, s.id desc) as place
       from p8.sessions s
-      where _after is null or (s.created_at, s.id) < (before, _after)
+      where (_after is null or (s.created_at, s.id) < (before, _after))
+        and (_agents is null or p8_core.session_in_reach(s.id, _agents))
       order by place limit _limit + 1
     )
     select json_build_object(

@@ -1,6 +1,6 @@
 -- Signal steps and tool calls that wait for the caller: the caller's own, and those that name one of the caller's roles
 -- as approver.
-create or replace function p8_core.list_approvals(_limit int, _after text default '') returns json
+create or replace function p8_core.list_approvals(_limit int, _after text default '', _agents jsonb default null) returns json
 language sql stable security definer as $$
   with waiting as (
     select run_id, step_no, item, null as call, null as tool, null::json as arguments, step.spec -> 'approvers' as approvers,
@@ -28,6 +28,7 @@ language sql stable security definer as $$
     join p8_core.workflow_steps step using (version_id, step_no),
       lateral concat_ws('_', waiting.run_id, step_no, waiting.item, md5(call)) as place
     where place > _after and (approvers is not null or run.owner_id = (select p8.user_id())) and p8_core.may_answer(run, approvers)
+      and (_agents is null or p8_core.run_in_reach(run.id, _agents))
     order by place
     limit _limit + 1
   ) page;

@@ -14,6 +14,12 @@ export const agUiRoutes: Route[] = [
     summary: 'Ask an agent, or rejoin its turn, as a stream of AG-UI events',
     body: RunInput,
     streams: true,
+    reach: ({ params, body }) => ({
+      agent: params.name,
+      session: body.threadId,
+      overrides: { 'forwardedProps.model': body.forwardedProps?.model },
+    }),
+    quick: true,
     handle: runThread,
   }),
   route({
@@ -22,6 +28,8 @@ export const agUiRoutes: Route[] = [
     summary: 'Watch a run: what it has done so far, and then what it does, as AG-UI events',
     params: ById,
     streams: true,
+    reach: ({ params }) => ({ run: params.id }),
+    quick: true,
     async handle(call) {
       const { run, kind, summary } = await call.database.call<RunState>('follow_run', { runId: call.params.id });
       const ids = { threadId: (kind === 'agent' && summary.session) || run, runId: run };

@@ -72,13 +72,13 @@ async function rejoin(call: ThreadCall, run: string, follower: Follower, questio
 }
 
 /** An entry for an interrupt that is no longer open is passed over: a repeated request, or someone else, answered it. */
-async function resume({ body, caller, database, engine }: ThreadCall, runId: string): Promise<void> {
+async function resume({ body, database, engine }: ThreadCall, runId: string): Promise<void> {
   if (!body.resume?.length) return;
   for (const approval of await database.call<Approval[]>('open_approvals', { runId })) {
     const entry = body.resume.find((given) => given.interruptId === interruptId(approval));
     if (!entry) continue;
     const { approved, reason } = entry.status === 'resolved' ? entry.payload : { approved: false, reason: undefined };
-    await engine.change(caller.id, 'answer_approval', { runId: approval.run, call: approval.call, approved, reason });
+    await engine.change(database, 'answer_approval', { runId: approval.run, call: approval.call, approved, reason });
   }
 }
 

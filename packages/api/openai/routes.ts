@@ -1,5 +1,6 @@
 import type { Model } from 'openai/resources/models';
 import { Refusal } from '../../values/errors.ts';
+import { requireReach } from '../auth/reach.ts';
 import { type Route, route } from '../route.ts';
 import { eventStream } from '../sse.ts';
 import { startAndFollow, takeTurn, updatesOf } from '../turns.ts';
@@ -14,6 +15,8 @@ export const openaiRoutes: Route[] = [
     summary: "Ask an agent, in the shape of OpenAI's chat completions",
     body: CompletionRequest,
     errorReply,
+    reach: ({ body }) => ({ agent: body.model }),
+    quick: true,
     async handle(call) {
       const { model, stream, stream_options } = call.body;
       const { input, chat } = readChat(call.body);
@@ -21,6 +24,7 @@ export const openaiRoutes: Route[] = [
         'open_chat',
         chat,
       );
+      await requireReach(call, { session });
       const start = { agent: model, input: { input, session } };
       if (!stream) {
         const state = await takeTurn(call, start);
@@ -36,13 +40,20 @@ export const openaiRoutes: Route[] = [
     path: '/v1/models',
     summary: "List the agents that you may ask, in the shape of OpenAI's models",
     errorReply,
-    handle: async ({ database }) => ({ object: 'list', data: await database.call('list_chat_models') }),
+    reach: () => ({}),
+    quick: true,
+    async handle({ caller: { agents }, database }) {
+      const all = await database.call<Model[]>('list_chat_models');
+      return { object: 'list', data: all.filter(({ id }) => agents?.includes(id) ?? true) };
+    },
   }),
   route({
     method: 'get',
     path: '/v1/models/{name}',
     summary: "Read one agent, in the shape of OpenAI's models",
     errorReply,
+    reach: ({ params }) => ({ agent: params.name }),
+    quick: true,
     async handle({ params: { name }, database }) {
       const found = (await database.call<Model[]>('list_chat_models')).find(({ id }) => id === name);
       if (!found) throw new Refusal('not_found', `there is no agent named "${name}"`);

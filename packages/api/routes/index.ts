@@ -12,6 +12,7 @@ import { recordRoutes } from './records.ts';
 import { runStepRoutes } from './run-steps.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './sessions.ts';
+import { tokenRoutes } from './tokens.ts';
 import { turnRoutes } from './turns.ts';
 import { usageRoutes } from './usage.ts';
 import { userRoutes } from './users.ts';
@@ -33,5 +34,6 @@ export const routes: Route[] = [
   ...usageRoutes,
   ...userRoutes,
   ...keyRoutes,
+  ...tokenRoutes,
   ...credentialRoutes,
 ];

@@ -36,8 +36,10 @@ export const runStepRoutes = [
       reason: z.string().optional().describe('Told to the model, if denied.'),
     }),
     reply: z.object({ run: z.guid(), call: z.string(), approved: z.boolean() }),
-    async handle({ params: { id: runId, call }, body, caller, engine }) {
-      await engine.change(caller.id, 'answer_approval', { runId, call, ...body });
+    reach: ({ params }) => ({ run: params.id }),
+    quick: true,
+    async handle({ params: { id: runId, call }, body, database, engine }) {
+      await engine.change(database, 'answer_approval', { runId, call, ...body });
       return { run: runId, call, approved: body.approved };
     },
   }),
@@ -74,7 +76,9 @@ export const runStepRoutes = [
         expires_at: z.string().nullable(),
       }),
     ),
-    handle: ({ query, database }) => database.call('list_approvals', query),
+    reach: () => ({}),
+    quick: true,
+    handle: ({ query, caller, database }) => database.call('list_approvals', { ...query, agents: caller.agents }),
   }),
   route({
     method: 'get',

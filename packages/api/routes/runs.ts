@@ -35,7 +35,7 @@ export type Run = z.infer<typeof Run>;
 export type RunSummary = z.infer<typeof RunSummary>;
 
 /** A route that moves a run and replies with it. */
-function changeRoute(action: string, summary: string): Route {
+function changeRoute(action: string, summary: string, openToTokens = false): Route {
   return route({
     method: 'post',
     path: `/v1/runs/{id}/${action}`,
@@ -43,10 +43,11 @@ function changeRoute(action: string, summary: string): Route {
     params: ById,
     query: Wait,
     reply: Run,
-    async handle({ params, query, caller, engine }) {
+    reach: openToTokens ? ({ params }) => ({ run: (params as z.infer<typeof ById>).id }) : undefined,
+    async handle({ params, query, database, engine }) {
       const runId = (params as z.infer<typeof ById>).id;
-      await engine.change(caller.id, `${action}_run`, { runId });
-      return engine.wait(caller.id, runId, query.wait);
+      await engine.change(database, `${action}_run`, { runId });
+      return engine.wait(database, runId, query.wait);
     },
   });
 }
@@ -61,10 +62,11 @@ export const runRoutes = [
     body: z.strictObject({ input: AnyObject.optional() }),
     reply: Run,
     status: 201,
-    async handle({ params: { name }, query, body: { input = {} }, caller, engine, request }) {
+    quick: true,
+    async handle({ params: { name }, query, body: { input = {} }, database, engine, request }) {
       const idempotencyKey = idempotencyKeyOf(request);
-      const { id, created } = await engine.start(caller.id, { kind: 'workflow', name, input, idempotencyKey });
-      return json(await engine.wait(caller.id, id, query.wait), created ? 201 : 200);
+      const { id, created } = await engine.start(database, { kind: 'workflow', name, input, idempotencyKey });
+      return json(await engine.wait(database, id, query.wait), created ? 201 : 200);
     },
   }),
   route({
@@ -79,7 +81,9 @@ export const runRoutes = [
       status: RunStatus.optional(),
     }),
     reply: pageOf(RunSummary),
-    handle: ({ query, database }) => database.call('list_runs', query),
+    reach: () => ({}),
+    quick: true,
+    handle: ({ query, caller, database }) => database.call('list_runs', { ...query, agents: caller.agents }),
   }),
   route({
     method: 'get',
@@ -88,8 +92,10 @@ export const runRoutes = [
     params: ById,
     query: Wait,
     reply: Run,
-    handle: ({ params, query, caller, engine }) => engine.wait(caller.id, params.id, query.wait),
+    reach: ({ params }) => ({ run: params.id }),
+    quick: true,
+    handle: ({ params, query, database, engine }) => engine.wait(database, params.id, query.wait),
   }),
-  changeRoute('cancel', 'Cancel a run'),
+  changeRoute('cancel', 'Cancel a run', true),
   changeRoute('retry', 'Go on from the step that failed'),
 ];

@@ -40,7 +40,9 @@ export const sessionRoutes: Route[] = [
     summary: 'List sessions, newest first',
     query: Paging.extend({ after: z.guid().optional() }),
     reply: pageOf(Session),
-    handle: ({ query, database }) => database.call('list_sessions', query),
+    reach: () => ({}),
+    quick: true,
+    handle: ({ query, caller, database }) => database.call('list_sessions', { ...query, agents: caller.agents }),
   }),
   route({
     method: 'get',
@@ -49,6 +51,8 @@ export const sessionRoutes: Route[] = [
     params: ByIdOrName,
     query: z.strictObject({ branch: Branch }),
     reply: Session.extend({ summary: Summary.nullable() }),
+    reach: ({ params }) => ({ session: params.id }),
+    quick: true,
     handle: ({ params, query, database }) => database.call('get_session', { session: params.id, ...query }),
   }),
   route({
@@ -57,6 +61,8 @@ export const sessionRoutes: Route[] = [
     summary: 'Delete a session, with its messages and summaries',
     params: ByIdOrName,
     status: 204,
+    reach: ({ params }) => ({ session: params.id }),
+    quick: true,
     handle: ({ params, database }) => database.call('delete_session', { session: params.id }),
   }),
   route({
@@ -66,6 +72,8 @@ export const sessionRoutes: Route[] = [
     params: ByIdOrName,
     query: Paging.extend({ after: z.coerce.number().pipe(z.int32().min(0)).optional(), branch: Branch }),
     reply: pageOf(Message),
+    reach: ({ params }) => ({ session: params.id }),
+    quick: true,
     handle: ({ params, query, database }) => database.call('list_messages', { session: params.id, ...query }),
   }),
 ];

@@ -37,6 +37,12 @@ export const turnRoutes: Route[] = [
     headers: StartHeaders,
     body: TurnBody,
     reply: Turn,
+    reach: ({ params, body: { session, model, limit } }) => ({
+      agent: params.name,
+      session,
+      overrides: { model, limit },
+    }),
+    quick: true,
     async handle(call): Promise<Turn> {
       const start = { agent: call.params.name, input: call.body, idempotencyKey: idempotencyKeyOf(call.request) };
       const { run, status, output, error, approvals, summary } = await takeTurn(call, start);

@@ -1,5 +1,5 @@
 import type { PlacedEvent } from '../../agent/placing.ts';
-import type { Routines } from '../../database/database.ts';
+import type { Actor, Routines } from '../../database/database.ts';
 import type { Message } from '../../models/chat.ts';
 import type { Engine } from '../engine.ts';
 import type { RunEvent } from '../step.ts';
@@ -10,6 +10,8 @@ import type { Place, Reading, RunState, Update } from './updates.ts';
 /** Events held for a slow reader. Past that they are dropped, and it catches up from rows. */
 const BACKLOG = 2000;
 const PAGE_MESSAGES = 100;
+/** How long events from this process may flow with no read, each of which checks the caller's key. */
+const UNCHECKED_MS = 2000;
 
 /**
  * Follows one run as a user. Rows are the truth, and events from this process only bring it sooner and in pieces, so
@@ -29,12 +31,13 @@ export class Follower {
   #backlog: RunEvent[] = [];
   #behind = false;
   #here = false;
+  #checkedAt = Date.now();
   #wake = (): void => {};
 
   /** It listens until `updates` ends or the signal aborts. */
-  constructor(engine: Engine, userId: string, runId: string, signal: AbortSignal) {
+  constructor(engine: Engine, user: Actor, runId: string, signal: AbortSignal) {
     this.#engine = engine;
-    this.#database = engine.database.as(userId);
+    this.#database = engine.database.as(user);
     this.#runId = runId;
     this.#signal = signal;
     if (signal.aborted) return;
@@ -63,6 +66,7 @@ export class Follower {
     for (;;) {
       const args = { runId: this.#runId, seen: this.#seen, limit: PAGE_MESSAGES };
       const { steps, messages, ...state } = await this.#database.call<Reading>('follow_run', args);
+      this.#checkedAt = Date.now();
       const cutIn = messages[PAGE_MESSAGES - 1]?.step;
       for (const { id, status } of steps) {
         const open = status === 'running' || status === 'waiting';
@@ -83,6 +87,7 @@ export class Follower {
     let midReply = false;
     try {
       while (!this.#signal.aborted) {
+        if (Date.now() - this.#checkedAt > UNCHECKED_MS) await this.#checkCaller();
         const late = Date.now() >= until || waiting.closed;
         const heard = this.#behind || late ? undefined : this.#backlog.shift();
         if (heard) {
@@ -108,6 +113,11 @@ export class Follower {
     } finally {
       this.close();
     }
+  }
+
+  async #checkCaller(): Promise<void> {
+    await this.#database.call('now');
+    this.#checkedAt = Date.now();
   }
 
   readonly #hear = (event: RunEvent): void => {
