@@ -1,7 +1,17 @@
 import { expect, test } from 'vitest';
 import { ann, ask, lastSeen, model, server } from './support/agents.ts';
-import { agent, answer, begin, leasesOf, scripts, shopCalls, waitingFor } from './support/control.ts';
-import { call, resultsIn, toolNames } from './support/discovery.ts';
+import {
+  agent,
+  answer,
+  begin,
+  cancelOrder,
+  delegate,
+  leasesOf,
+  scripts,
+  shopCalls,
+  waitingFor,
+} from './support/control.ts';
+import { activate, call, resultsIn, toolNames } from './support/discovery.ts';
 import { eventually, moveClock } from './support/runs.ts';
 
 await server.apply([
@@ -62,7 +72,9 @@ test.each([
   [{ timer: 1, when: 'exists (select from entities.secret)' }, 'no table entities.secret'],
   [{ matrix: { rows: 'select * from entities.secret', template: { timer: 1 } } }, 'no table entities.secret'],
   [{ p8ql: 'TEXT "hidden" FROM Secret' }, 'you have no entity "Secret"'],
-  [{ agent: 'Note' }, 'you have no agent "Note"'],
+  [{ agent: 'Note', input: 'Hi' }, 'you have no agent "Note"'],
+  [{ agent: 'Clerk' }, 'steps.0.input: is needed'],
+  [{ matrix: { rows: [1], template: { agent: 'Clerk' } } }, 'template.input: is needed'],
   [{ tool: 'office__getOrder' }, 'you have no API tool'],
   [{ timer: '8d' }, 'at most 7d'],
 ])('%j is refused, and starts nothing', async (step, fault) => {
@@ -107,6 +119,22 @@ test("a plan's write keeps its bound arguments and waits for approval; two plans
   expect(await ann.finished(run)).toMatchObject({ status: 'succeeded', steps: [{ attempts: 1 }] });
   expect(shopCalls()).toEqual(['DELETE /orders/7']);
   expect(await childrenOf(run)).toHaveLength(2);
+});
+
+test('a write that a delegate activates waits in its call and in its plan, and only the approved ones are made', async () => {
+  await server.apply([agent('Helper', { plan: true }), agent('Lead', { delegates: ['Helper'] })]);
+  const template = { tool: 'cancelOrder', input: { id: '{{item.id}}' } };
+  const writes = plan({ id: 'each', matrix: { rows: [{ id: 2 }, { id: 3 }], template, min_success: 0.5 } });
+  scripts({
+    Lead: [{ calls: [delegate('Helper', 'Cancel them')] }],
+    Helper: [activate('shop__cancelOrder'), { calls: [cancelOrder(1), ...writes.calls] }],
+  });
+  const run = await begin('Lead');
+  const waiting = await waitingFor(run, 3);
+  expect(shopCalls()).toEqual([]);
+  for (const one of waiting) await answer(ann, one, one.arguments.id !== 3);
+  expect(await ann.finished(run)).toMatchObject({ status: 'succeeded', steps: [{ attempts: 1 }] });
+  expect(shopCalls().sort()).toEqual(['DELETE /orders/1', 'DELETE /orders/2']);
 });
 
 test('cancelling the turn cancels its plan, and cancelling the plan is told to the model', async () => {

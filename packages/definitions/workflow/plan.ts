@@ -53,6 +53,8 @@ function checkTask(task: Task, path: Path, report: Report): void {
     report([...path, key], `is not allowed in a plan, whose actions are ${ACTIONS.join(', ')}`);
   }
   if (typeof task.sql === 'object' && task.sql.write) report([...path, 'sql'], "a plan's SQL can only read");
+  // In a workflow it defaults to the run's input, and a plan has none.
+  if (task.agent !== undefined && task.input === undefined) report([...path, 'input'], 'is needed: say what to ask');
   if (task.timer !== undefined && !(secondsOf(task.timer) <= PLAN_LIMITS.timerDays * 86_400)) {
     report([...path, 'timer'], `must be a duration of at most ${PLAN_LIMITS.timerDays}d, such as 30s`);
   }
