@@ -6,6 +6,7 @@ import { acknowledgeExceptions } from './exceptions.ts';
 import { Functions, type FunctionsOptions } from './functions.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { Migration } from './migration.ts';
+import { Monitoring, type MonitoringOptions } from './monitoring.ts';
 import { Network, type NetworkOptions } from './network.ts';
 import { Queues } from './queues.ts';
 import { Secrets, type SecretsOptions } from './secrets.ts';
@@ -14,6 +15,7 @@ export interface PercolateProps
   extends AuroraOptions,
     FunctionsOptions,
     GatewayOptions,
+    MonitoringOptions,
     NetworkOptions,
     SecretsOptions {
   /** For LocalStack: the admin URL of a Postgres to use in place of Aurora. It shows in the template. */
@@ -27,6 +29,7 @@ export class Percolate extends Construct {
   readonly queues: Queues;
   readonly functions: Functions;
   readonly gateway: Gateway;
+  readonly monitoring: Monitoring;
 
   constructor(scope: Construct, id: string, props: PercolateProps = {}) {
     super(scope, id);
@@ -55,6 +58,7 @@ export class Percolate extends Construct {
     this.queues = queues;
     this.functions = functions;
     this.gateway = new Gateway(this, 'Gateway', { ...props, handler: functions.api });
+    this.monitoring = new Monitoring(this, 'Monitoring', { ...props, functions, queues });
     acknowledgeExceptions(this);
   }
 }

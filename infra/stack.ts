@@ -5,7 +5,7 @@ import { Percolate, type PercolateProps } from './percolate.ts';
 export class PercolateStack extends Stack {
   constructor(scope: Construct, id: string, props: PercolateProps & StackProps = {}) {
     super(scope, id, props);
-    const { gateway, secrets, functions } = new Percolate(this, 'P8', {
+    const { gateway, secrets, functions, monitoring } = new Percolate(this, 'P8', {
       credentialsPrefix: `${this.stackName}/credentials/`,
       ...props,
     });
@@ -23,6 +23,7 @@ export class PercolateStack extends Stack {
       'A credential_ref NAME is the secret with this prefix and NAME',
     );
     output('EncryptionKeySecret', secrets.encryptionKey.secretArn, "The secret that encrypts tenants' credentials");
+    output('AlarmTopic', monitoring.topic.topicArn, 'The SNS topic to subscribe to for alarms');
     output('TickFunction', functions.tick.functionName, 'The function that runs once a minute');
     output(
       'FirstCall',

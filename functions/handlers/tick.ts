@@ -1,4 +1,6 @@
 import { tick } from '../../packages/engine/tick.ts';
+import { isMeasuring, measure } from '../../packages/telemetry/metrics.ts';
+import { logError } from '../../packages/values/log.ts';
 import type { Backend } from '../resources/backend.ts';
 import { optionalSetting } from '../resources/settings.ts';
 import { type Handler, wrap } from './wrap.ts';
@@ -10,6 +12,13 @@ export function tickHandler({ database, queue }: Backend): Handler<unknown, void
   const days = optionalSetting('P8_RETENTION_DAYS');
   const retentionDays = days ? Number(days) : undefined;
   return wrap(async () => {
+    if (isMeasuring()) {
+      await database.call<number>('oldest_ready_seconds').then(
+        (seconds) => measure('OldestReadyStepAge', seconds),
+        (error) => logError('backlog not measured', error),
+      );
+    }
     await tick(database, queue, { ...PACE, retentionDays });
+    measure('Ticks');
   });
 }

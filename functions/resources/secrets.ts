@@ -38,7 +38,7 @@ export function encryptionKeysIn(id: string): () => Promise<Keys> {
   };
 }
 
-function cachedSecrets(): SecretSource {
+export function cachedSecrets(): SecretSource {
   const cache = new Map<string, { value: Promise<string | undefined>; expires: number }>();
   return (name) => {
     const cached = cache.get(name);

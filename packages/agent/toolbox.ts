@@ -1,6 +1,7 @@
 import type { Routines } from '../database/database.ts';
 import type { PlannedAction } from '../definitions/workflow/plan-rights.ts';
 import { argumentsOf, type ToolCall, type ToolOffer, type ToolResult } from '../models/chat.ts';
+import { tracedTool } from '../telemetry/gen-ai.ts';
 import { Failure, Refusal } from '../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../values/json.ts';
 import { requireApproval } from './control/approval.ts';
@@ -67,7 +68,9 @@ export function toolbox(tools: AgentTool[], options: ToolboxOptions): Toolbox {
           const shown = { tool: tool.name, arguments: (await tool.shownArguments?.(args)) ?? args };
           await requireApproval(database, { lease, callKey, callId: call.id, ...shown, ...tool.approval });
         }
-        const result = await tool.run(args, { id: call.id, place, idempotencyKey: callKey });
+        const result = await tracedTool(tool.name, call.id, () =>
+          tool.run(args, { id: call.id, place, idempotencyKey: callKey }),
+        );
         const text = typeof result === 'string' && result.trim() ? result : writeJson(result);
         return { role: 'tool', call_id: call.id, text: cut(text), is_error: false };
       } catch (error) {

@@ -1,6 +1,7 @@
 import type { Routines } from '../database/database.ts';
 import { chatModel } from '../models/chat-model.ts';
 import type { ModelContext } from '../models/connection.ts';
+import { tracedTurn } from '../telemetry/gen-ai.ts';
 import { Failure } from '../values/errors.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 import { answerRules } from './answer.ts';
@@ -37,7 +38,11 @@ export interface TurnContext extends ModelContext {
 }
 
 /** Takes or resumes the turn of the step that holds the lease, and gives its text or its validated object. */
-export async function takeTurn(request: TurnRequest, context: TurnContext): Promise<Json> {
+export function takeTurn(request: TurnRequest, context: TurnContext): Promise<Json> {
+  return tracedTurn(request.agent, () => beginAndRun(request, context));
+}
+
+async function beginAndRun(request: TurnRequest, context: TurnContext): Promise<Json> {
   const { idempotencyKey, limit, outputSchema, confinedTo, ...opening } = request;
   const { database, emit = () => {} } = context;
   const begun = await beginTurn(database, opening);

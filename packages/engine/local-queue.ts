@@ -53,7 +53,7 @@ export class LocalQueue implements Queue {
     try {
       await (dead ? this.#consumers.deadLetter(message) : this.#consumers.deliver(message));
     } catch (error) {
-      logError('delivery failed', error, { run: message.root_id, delivery });
+      logError('delivery failed', error, { root_id: message.root_id, delivery });
       if (!dead) this.#schedule(message, REDELIVERY_SECONDS, delivery + 1);
     }
   }

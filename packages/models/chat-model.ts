@@ -1,7 +1,8 @@
 import type { CompiledModel, ModelApi } from '../definitions/compiled.ts';
+import { tracedModel } from '../telemetry/gen-ai.ts';
 import { Failure } from '../values/errors.ts';
 import { LIMITS, megabytes } from '../values/limits.ts';
-import type { ChatApi, ChatModel, Delta } from './chat.ts';
+import type { ChatApi, ChatModel, Delta, Reply } from './chat.ts';
 import { type ModelContext, withConnection } from './connection.ts';
 import { ModelFailure } from './failure.ts';
 import { historyFor } from './history.ts';
@@ -56,14 +57,12 @@ function singleModel(model: CompiledModel, context: ModelContext): ChatModel {
       if (text) emit(delta);
     }
     try {
-      return await withConnection(
-        request.tools.length ? model : { ...model, options: toolless },
-        context,
-        async (connection) => {
+      return await tracedModel<Reply>(model, () =>
+        withConnection(request.tools.length ? model : { ...model, options: toolless }, context, async (connection) => {
           const reply = await chat(model, { ...request, messages }, connection, pass);
           if (!reply) throw new Failure('the stream ended before the reply did', { retryable: true });
           return { role: 'assistant', ...reply, model: author };
-        },
+        }),
       );
     } catch (error) {
       if (bytes > 0) emit({ type: 'discard' });

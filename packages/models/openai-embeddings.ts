@@ -1,6 +1,7 @@
 import type { CompiledModel } from '../definitions/compiled.ts';
+import { tracedModel } from '../telemetry/gen-ai.ts';
 import { Failure } from '../values/errors.ts';
-import { type ModelContext, withConnection } from './connection.ts';
+import { type Connection, type ModelContext, withConnection } from './connection.ts';
 
 /** A vector for each text, in order, from one request. */
 export async function embed(model: CompiledModel, texts: string[], context: ModelContext): Promise<number[][]> {
@@ -15,8 +16,10 @@ export async function embed(model: CompiledModel, texts: string[], context: Mode
     // The SDK would ask for base64, which not every compatible server writes.
     encoding_format: 'float' as const,
   };
-  return withConnection(model, context, async (connection) => {
-    const { data } = await new OpenAI(connection.client).embeddings.create(body, connection.send(body));
+  const exchange = async (
+    connection: Connection,
+  ): Promise<{ vectors: number[][]; usage: { input_tokens: number } }> => {
+    const { data, usage } = await new OpenAI(connection.client).embeddings.create(body, connection.send(body));
     const vectors = data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
     if (vectors.length !== texts.length) throw new Failure(`gave ${vectors.length} vectors for ${texts.length} texts`);
     const odd = vectors.find(({ length }) => length !== (model.dimensions ?? length));
@@ -24,6 +27,7 @@ export async function embed(model: CompiledModel, texts: string[], context: Mode
     if (!vectors.every((vector) => vector.every(Number.isFinite) && vector.some(Boolean))) {
       throw new Failure('gave a vector that is all zeros, or not all numbers');
     }
-    return vectors;
-  });
+    return { vectors, usage: { input_tokens: usage?.prompt_tokens ?? 0 } };
+  };
+  return (await tracedModel(model, () => withConnection(model, context, exchange))).vectors;
 }

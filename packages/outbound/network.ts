@@ -1,6 +1,7 @@
 import { lookup as systemLookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
+import { traceHeaders } from '../telemetry/spans.ts';
 import { Failure } from '../values/errors.ts';
 import { createDispatcher } from './dispatcher.ts';
 import { type AddressPolicy, createGuard } from './guard.ts';
@@ -24,6 +25,11 @@ export interface Network {
   close(): Promise<void>;
 }
 
+function withTrace(init?: RequestInit): object | undefined {
+  const trace = traceHeaders();
+  return trace ? { ...init, headers: { ...trace, ...Object.fromEntries(new Headers(init?.headers)) } } : init;
+}
+
 export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy }: NetworkOptions): Network {
   const guard = createGuard(policy);
   let opened: Promise<Dispatcher> | undefined;
@@ -41,10 +47,10 @@ export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy
     throw new Failure(`credential ${ref} is not set: put it in Secrets Manager, or locally in P8_SECRET_${ref}`);
   }
 
-  async function guardedFetch(url: string | URL, init?: object): Promise<unknown> {
+  async function guardedFetch(url: string | URL, init?: RequestInit): Promise<unknown> {
     const { fetch } = await import('undici');
     try {
-      return await fetch(url, { ...init, dispatcher: await dispatcher(), redirect: 'manual' });
+      return await fetch(url, { ...withTrace(init), dispatcher: await dispatcher(), redirect: 'manual' });
     } catch (error) {
       throw error instanceof Error && error.cause instanceof Failure ? error.cause : error;
     }
@@ -59,7 +65,7 @@ export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy
       secret: (ref, origin) => readSecret(tenantId, ref, origin),
       async send(request) {
         const secret = request.credential && (await readSecret(tenantId, request.credential.ref, request.url.origin));
-        return send(await dispatcher(), request, secret);
+        return send(await dispatcher(), { ...request, headers: { ...traceHeaders(), ...request.headers } }, secret);
       },
     }),
     async close() {

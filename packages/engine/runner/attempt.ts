@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { noteFailedAttempt, tracedAttempt } from '../../telemetry/attempts.ts';
 import { Failure, Pause } from '../../values/errors.ts';
 import type { Claim, OutboundKind, StepContext, StepHandler } from '../step.ts';
 import { failureReport, type Report, releaseReport, successReport } from './report.ts';
@@ -32,11 +33,13 @@ export async function attempt(
     timer = setTimeout(() => {
       controller.abort(new Failure(`timed out after ${claim.timeout_seconds} s`, { retryable: true, uncertain: true }));
     }, claim.timeout_seconds * 1000);
-    return await successReport(claim, await handler(claim, { ...context, signal }));
+    return await tracedAttempt(claim, async () => successReport(claim, await handler(claim, { ...context, signal })));
   } catch (error) {
     if (signal.reason instanceof Interruption) return releaseReport(claim, timer !== undefined, 0);
     if (error instanceof Pause) return releaseReport(claim, true, error.seconds);
-    return failureReport(claim, signal.aborted ? signal.reason : error);
+    const cause = signal.aborted ? signal.reason : error;
+    noteFailedAttempt(claim, cause);
+    return failureReport(claim, cause);
   } finally {
     clearTimeout(timer);
   }

@@ -46,12 +46,12 @@ export function releaseReport({ lease, root_id }: Leased, uncertain: boolean, se
   return { lease, root_id, json: writeJson({ lease, root_id, status: 'released', retry_after: seconds, uncertain }) };
 }
 
-function asFailure(error: unknown, run: string): Failure {
+function asFailure(error: unknown, root_id: string): Failure {
   if (error instanceof Failure) return error;
   if (error instanceof Refusal) {
     return new Failure(error.message, { retryable: ['unavailable', 'timeout'].includes(error.kind), uncertain: true });
   }
-  logError('step handler crashed', error, { run });
+  logError('step handler crashed', error, { root_id });
   return new Failure('an internal error stopped this attempt; see the server log', {
     retryable: true,
     uncertain: true,

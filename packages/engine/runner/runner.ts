@@ -38,7 +38,7 @@ export class Runner {
   readonly events = new EventEmitter<Record<string, [RunEvent]>>().setMaxListeners(0);
   readonly #options: RunnerOptions;
   readonly #recorder: Recorder;
-  readonly #activity = new Activity((error, run) => logError('run left for the tick', error, { run }));
+  readonly #activity = new Activity((error, root_id) => logError('run left for the tick', error, { root_id }));
   readonly #turnstile = new Turnstile(CONCURRENT_ADVANCES, () => this.#closing || this.leases.size < MAX_CALLS);
   #closing = false;
 

@@ -1,6 +1,7 @@
 import { requireApproval } from '../../agent/control/approval.ts';
 import { bindArguments } from '../../agent/discovery/bind.ts';
 import type { CompiledTool, CompiledToolServer } from '../../definitions/compiled.ts';
+import { tracedTool } from '../../telemetry/gen-ai.ts';
 import { callTool, checkArguments } from '../../tools/call.ts';
 import { Failure } from '../../values/errors.ts';
 import { isJsonObject } from '../../values/json.ts';
@@ -23,5 +24,7 @@ export const toolStep: StepHandler<'tool'> = async (claim, { database, outbound,
     await requireApproval(asOwner, { lease: claim.lease, ...call, ...approval });
   }
   const context = { outbound, signal, idempotencyKey: claim.idempotency_key };
-  return { result: await callTool(found.tool, found.server, args, context) };
+  return {
+    result: await tracedTool(found.tool.name, undefined, () => callTool(found.tool, found.server, args, context)),
+  };
 };
