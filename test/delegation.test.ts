@@ -20,6 +20,8 @@ await server.apply([
   agent('Ping', { delegates: ['Pong'] }),
   agent('Pong', { delegates: ['Ping'] }),
   agent('Blinkered', { entities: [] }),
+  agent('Bound', { plan: true, tools: [{ server: 'shop', bind: { id: 7 } }] }),
+  agent('Rival', { tools: [{ server: 'shop', bind: { id: 8 } }] }),
 ]);
 const requestsOf = (name) => model.requests.filter((request) => agentOf(request) === name);
 const textsOf = ({ messages }) => messages.map(({ text }) => text);
@@ -111,4 +113,20 @@ test('an agent that was picked up by discovery, and its own delegates, read no m
   expect(requestsOf('Clerk')[1].messages.at(-1).text).toContain('no table entities.note that you can read');
   await ask('Lead');
   expect(requestsOf('Clerk')[3].messages.at(-1).text).toContain('Private');
+});
+
+test.each([
+  ['a call', { calls: [delegate('Lead', 'Look')] }],
+  ['a plan', call('run_plan', { steps: [{ id: 'a', agent: 'Lead', input: 'Look' }] })],
+])("an agent that was picked up is no way round its caller's bind, in %s", async (_, asking) => {
+  const looking = [{ calls: [getOrder(1)] }];
+  scripts({
+    Bound: [activate('Lead', 'Rival'), asking, { calls: [delegate('Rival', 'Look')] }],
+    Lead: [{ calls: [delegate('Clerk', 'Look')] }],
+    Clerk: looking,
+    Rival: looking,
+  });
+  await ask('Bound');
+  await ask('Lead');
+  expect(shopCalls()).toEqual(['GET /orders/7', 'GET /orders/7', 'GET /orders/1']);
 });

@@ -1,8 +1,8 @@
 import type { Routines } from '../database/database.ts';
-import type { CompiledAgent, CompiledModel, CompiledSkill } from '../definitions/compiled.ts';
+import type { CompiledAgent, CompiledModel, CompiledSkill, Confinement } from '../definitions/compiled.ts';
 import type { Message } from '../models/chat.ts';
 import { Failure, Pause, Refusal } from '../values/errors.ts';
-import { type Json, type JsonObject, writeJson } from '../values/json.ts';
+import { type Json, writeJson } from '../values/json.ts';
 import type { Delegate } from './control/delegate.ts';
 import type { TurnStore } from './loop.ts';
 import type { ChosenTool } from './server-tools.ts';
@@ -26,8 +26,7 @@ export interface Beginning {
   model: CompiledModel;
   tools: ChosenTool[];
   skills: CompiledSkill[];
-  /** The agent's `bind` values for each server, resolved. */
-  bindings: { server: string; values: JsonObject }[];
+  bindings: Confinement['bindings'];
   delegates: Delegate[];
   branch: string;
   /** Where the turn starts in its branch. */

@@ -1,11 +1,13 @@
 import type { Routines } from '../database/database.ts';
+import type { Confinement } from '../definitions/compiled.ts';
 import { chatModel } from '../models/chat-model.ts';
 import type { ModelContext } from '../models/connection.ts';
 import { tracedTurn } from '../telemetry/gen-ai.ts';
 import { Failure } from '../values/errors.ts';
 import type { Json, JsonObject } from '../values/json.ts';
 import { answerRules } from './answer.ts';
-import { delegateTool, within } from './control/delegate.ts';
+import { confine } from './control/confinement.ts';
+import { delegateTool } from './control/delegate.ts';
 import type { PlanRunner } from './control/plan.ts';
 import { equip } from './discovery/equipment.ts';
 import { wasSaved } from './discovery/records.ts';
@@ -21,8 +23,7 @@ export interface TurnRequest extends Opening {
   limit?: number;
   /** The step's. The answer has to fit this as well as the agent's own. */
   outputSchema: JsonObject | null;
-  /** Holds the agent and its delegates to these entities, as well as to their own. */
-  confinedTo?: string[];
+  confinedTo?: Confinement;
 }
 
 export interface TurnContext extends ModelContext {
@@ -49,12 +50,11 @@ async function beginAndRun(request: TurnRequest, context: TurnContext): Promise<
   if ('output' in begun) return begun.output;
 
   const { agent } = begun;
-  agent.entities = within(agent.entities, confinedTo);
   const delegator = { lease: opening.lease, branch: begun.branch, context, takeTurn };
   const recordSchema = agent.output === 'structured' ? agent.schema : undefined;
   const answer = await answerRules([recordSchema, outputSchema].filter((schema) => schema != null));
   const { tools, system, mayHaveWritten } = await equip(
-    begun,
+    confine(begun, confinedTo),
     {
       lease: opening.lease,
       // A step that is retried after giving up takes a new turn, whose calls are new too.

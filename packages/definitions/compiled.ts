@@ -68,7 +68,7 @@ export interface Specs {
   embed: { model?: string; records?: true; topics?: true };
   /** `{input, session_group?}`. A turn that the API starts may also give `session`, `model` and `limit`.
    * With `summary`, which only a built-in workflow has, the step writes a session's summary instead. */
-  agent: { agent: string; confinedTo?: string[] } | { summary: true };
+  agent: { agent: string; confinedTo?: Confinement } | { summary: true };
   /** The arguments. Only a plan's step has `bind` and `approval`, which are those of the agent that wrote it. */
   tool: { server: string; tool: string; bind?: JsonObject; approval?: { approvers?: string[] } };
   /** What the worker is given. */
@@ -83,6 +83,14 @@ export interface Specs {
   workflow: { workflow: string; repeat?: { while: Statement; max: number } };
   /** The run's output. The compiler adds this step, named `$end`, after every step that nothing else needs. */
   end: Record<string, never>;
+}
+
+/** What an agent passes on to one that it activates, and that one to its own delegates. */
+export interface Confinement {
+  /** Undefined is no restriction. */
+  entities?: string[];
+  /** The `bind` values for each server, resolved. */
+  bindings: { server: string; values: JsonObject }[];
 }
 
 export type StepKind = keyof Specs;

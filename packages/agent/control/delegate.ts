@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Confinement } from '../../definitions/compiled.ts';
 import { toolNamer } from '../../tools/names.ts';
 import { Failure, Refusal, Superseded } from '../../values/errors.ts';
 import { type Json, writeJson } from '../../values/json.ts';
@@ -8,8 +9,7 @@ import type { TurnContext, TurnRequest } from '../turn.ts';
 export interface Delegate {
   name: string;
   description: string;
-  /** Holds it, and those that it delegates to in turn, to these entities as well as to their own. */
-  confinedTo?: string[];
+  confinedTo?: Confinement;
 }
 
 /** The turn that delegates. */
@@ -66,11 +66,6 @@ export function delegateTool(delegate: Delegate, { lease, branch, context, takeT
       }
     },
   };
-}
-
-/** What two restrictions both allow. Undefined is no restriction. */
-export function within(entities?: string[], confinedTo?: string[]): string[] | undefined {
-  return entities?.filter((entity) => confinedTo?.includes(entity) ?? true) ?? confinedTo;
 }
 
 /** An agent's input, as its question. */

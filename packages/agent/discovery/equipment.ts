@@ -47,9 +47,13 @@ export async function equip(begun: Beginning, options: EquipmentOptions, context
     messages,
     given: () => ({ tools: [...own, ...alsoOffered].map(({ name }) => name), skills: skills.map(({ name }) => name) }),
     makeTool: (served) => makeTool({ ...served, named: false }),
-    // Nobody chose this delegate for the agent, so it must not be a way round `entities`.
+    // Nobody chose this delegate for the agent, so it must not be a way round `entities` or `bind`.
     makeDelegate: ({ name, prompt }) =>
-      makeDelegate({ name, description: prompt.slice(0, DELEGATE_CHARACTERS), confinedTo: agent.entities }),
+      makeDelegate({
+        name,
+        description: prompt.slice(0, DELEGATE_CHARACTERS),
+        confinedTo: { entities: agent.entities, bindings },
+      }),
   });
   const activated = (): AgentTool[] => activation.tools();
   const all = (): AgentTool[] => [...own, ...activated()];
