@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ann, ask, lastSeen, model, server } from './support/agents.ts';
+import { ann, ask, lastSeen, model, server, shop } from './support/agents.ts';
 import {
   agent,
   answer,
@@ -11,7 +11,7 @@ import {
   shopCalls,
   waitingFor,
 } from './support/control.ts';
-import { activate, call, resultsIn, toolNames } from './support/discovery.ts';
+import { activate, call, openapi, operation, resultsIn, toolNames } from './support/discovery.ts';
 import { eventually, moveClock } from './support/runs.ts';
 
 await server.apply([
@@ -135,6 +135,19 @@ test('a write that a delegate activates waits in its call and in its plan, and o
   for (const one of waiting) await answer(ann, one, one.arguments.id !== 3);
   expect(await ann.finished(run)).toMatchObject({ status: 'succeeded', steps: [{ attempts: 1 }] });
   expect(shopCalls().sort()).toEqual(['DELETE /orders/1', 'DELETE /orders/2']);
+});
+
+test('a plan takes arguments by the names that the model was offered, and by their real ones', async () => {
+  const parameters = [{ name: 'page[size]', in: 'query', schema: { type: 'integer' } }];
+  const paths = { '/items': { get: operation('listItems', 'Lists.', { parameters }) } };
+  await server.apply([
+    { kind: 'toolserver', name: 'stock', openapi: openapi(paths), base_url: shop.url },
+    agent('Pager', { plan: true, tools: [{ server: 'stock' }] }),
+  ]);
+  const offered = { id: 'a', tool: 'listItems', input: { page_size: 1 } };
+  scripts({ Pager: [plan(offered, { id: 'b', needs: ['a'], tool: 'listItems', input: { 'page[size]': 2 } })] });
+  await ask('Pager');
+  expect(shopCalls().map(decodeURIComponent)).toEqual(['GET /items?page[size]=1', 'GET /items?page[size]=2']);
 });
 
 test('cancelling the turn cancels its plan, and cancelling the plan is told to the model', async () => {

@@ -4,7 +4,7 @@ import { plainArguments } from '../tools/argument-names.ts';
 import { callTool, checkArguments } from '../tools/call.ts';
 import { Failure } from '../values/errors.ts';
 import type { JsonObject } from '../values/json.ts';
-import { bindArguments } from './discovery/bind.ts';
+import { type Binding, bindArguments } from './discovery/bind.ts';
 import type { AgentTool } from './toolbox.ts';
 
 export interface ServedTool {
@@ -27,9 +27,7 @@ export function serverTool(
   { outbound, signal }: ModelContext,
 ): AgentTool {
   const { tool, server } = chosen;
-  const bound = bindArguments(tool.parameters, bind);
-  const { parameters, restore } = plainArguments(bound.parameters);
-  const complete = (args: JsonObject): JsonObject => bound.complete(restore(args));
+  const { parameters, complete } = offeredArguments(tool, bind);
   const approval = needsApproval(chosen) ? { approvers: server.approvers } : undefined;
   return {
     name: tool.name,
@@ -54,6 +52,13 @@ export function serverTool(
       }
     },
   };
+}
+
+/** The arguments as a model is offered them, which is how it writes them in a call and in a plan alike. */
+export function offeredArguments(tool: CompiledTool, bind: JsonObject | undefined): Binding {
+  const bound = bindArguments(tool.parameters, bind);
+  const { parameters, restore } = plainArguments(bound.parameters);
+  return { parameters, complete: (args) => bound.complete(restore(args)) };
 }
 
 function needsApproval({ tool: { writes }, server, named }: ChosenTool): boolean {

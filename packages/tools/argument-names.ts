@@ -31,7 +31,7 @@ export function plainArguments(parameters: JsonObject): PlainArguments {
 
   const original = new Map([...plain].map(([name, spelling]) => [spelling, name]));
   const required = listOf(parameters.required).map((name) => plain.get(String(name)) ?? name);
-  // Errors, plans and the service's own prose use the real name.
+  // Errors and the service's own prose use the real name.
   const titled = Object.fromEntries(
     [...plain.keys()].map((name) => [name, { ...objectOf(properties[name]), title: name }]),
   );

@@ -1,5 +1,5 @@
 import { requireApproval } from '../../agent/control/approval.ts';
-import { bindArguments } from '../../agent/discovery/bind.ts';
+import { offeredArguments } from '../../agent/server-tools.ts';
 import type { CompiledTool, CompiledToolServer } from '../../definitions/compiled.ts';
 import { tracedTool } from '../../telemetry/gen-ai.ts';
 import { callTool, checkArguments } from '../../tools/call.ts';
@@ -17,7 +17,7 @@ export const toolStep: StepHandler<'tool'> = async (claim, { database, outbound,
 
   const given = claim.input ?? {};
   if (!isJsonObject(given)) throw new Failure(`the arguments of ${name} are not valid: must be an object`);
-  const args = bindArguments(found.tool.parameters, bind).complete(given);
+  const args = offeredArguments(found.tool, bind).complete(given);
   if (approval) {
     await checkArguments(found.tool, args);
     const call = { callKey: claim.idempotency_key, callId: claim.name, tool: name, arguments: args };
