@@ -1,4 +1,4 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
 import { Trigger } from 'aws-cdk-lib/triggers';
 import { Construct } from 'constructs';
 import type { Postgres } from './database.ts';
@@ -24,6 +24,8 @@ export class Migration extends Construct {
       P8_LOGIN_SECRETS: logins.map(({ secretArn }) => secretArn).join(','),
       P8_OPERATOR_KEY_SECRET: secrets.operatorKey.secretArn,
       P8_RELAY_ARN: postgres.relayArn,
+      P8_LOG_LEVEL: 'info',
+      P8_DEPLOYMENT: Stack.of(this).stackName,
     });
 
     this.trigger = new Trigger(this, 'Trigger', {
