@@ -13,6 +13,7 @@ const NEED_NO_CALLER = {
   'p8_core.advance': 'does only what is due, and tells only the runner',
   'p8_core.report_stall': 'does only what is due, and tells only the runner',
   'p8_core.get_credential': 'gives only ciphertext, to the runner',
+  'p8_core.ended_runs': 'gives only names, states and times, to the runner, for spans and metrics',
   'p8_core.record': 'needs the leases',
   'p8_core.renew_leases': 'needs the leases',
   'p8_core.exchange_outbox': 'gives only ids, to the relay',
