@@ -19,13 +19,13 @@ async function listen(listener) {
 }
 
 /** Stands in for API Gateway: each HTTP request becomes one invocation of the api handler. */
-export function startGateway(handler) {
-  return listen(async (request, response) => {
+export async function startGateway(handler, stagePath = '') {
+  const server = await listen(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://gateway');
     const query = [...searchParams.keys()].map((name) => [name, searchParams.getAll(name)]);
     const event = {
       httpMethod: request.method,
-      path: pathname,
+      path: pathname.slice(stagePath.length),
       multiValueHeaders: request.headersDistinct,
       multiValueQueryStringParameters: query.length ? Object.fromEntries(query) : null,
       body: (await text(request)) || null,
@@ -43,6 +43,7 @@ export function startGateway(handler) {
     if (!response.headersSent) response.writeHead(502);
     response.end();
   });
+  return { ...server, url: server.url + stagePath };
 }
 
 /** Stands in for an event source mapping: one invocation, after which whatever did not fail is deleted. */
