@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { routes } from '../packages/api/routes/index.ts';
+import { loadRoutes } from '../packages/api/routes/index.ts';
 import { LIMITS } from '../packages/values/limits.ts';
 import { clientFor, startServer } from './support/server.ts';
 
@@ -45,7 +45,13 @@ steps: [{id: quotient, sql: select 1 / 0}]
 });
 afterAll(() => server.close());
 
+const routes = await loadRoutes();
+
 describe('every route', () => {
+  test('is loaded by a request for its own path', async () => {
+    for (const route of routes) expect(await loadRoutes(route.path)).toContain(route);
+  });
+
   test('asks for a key before it looks at anything else', async () => {
     for (const { method, path, errorReply } of [...routes, { method: 'post', path: '/v1/nothing' }]) {
       const reply = await withKey('p8_wrong')[method](path.replace(/{\w+}/g, 'x'), method === 'post' ? '{' : undefined);
@@ -71,7 +77,12 @@ describe('every route', () => {
   test('keeps the cause of a failure for the log', async () => {
     const log = vi.spyOn(console, 'error').mockImplementation(() => {});
     await server.admin('alter function p8_core.list_roles rename to misplaced');
+    await server.admin(
+      `create function p8_core.list_roles() returns json language plpgsql as $$ begin raise 'list_roles broke'; end $$`,
+    );
+    await server.admin('grant execute on function p8_core.list_roles to p8_api');
     const reply = await server.get('/v1/roles');
+    await server.admin('drop function p8_core.list_roles');
     await server.admin('alter function p8_core.misplaced rename to list_roles');
     const logged = JSON.parse(log.mock.calls[0][0]);
     log.mockRestore();

@@ -1,5 +1,7 @@
-import { type Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { cors } from 'hono/cors';
+import { HonoBase } from 'hono/hono-base';
+import { TrieRouter } from 'hono/router/trie-router';
 import type { Engine } from '../engine/engine.ts';
 import { Refusal } from '../values/errors.ts';
 import { Callers } from './auth/callers.ts';
@@ -8,7 +10,7 @@ import type { AccessOptions } from './auth/settings.ts';
 import { check, readJsonBody } from './input.ts';
 import { explain, json, problemFor } from './replies.ts';
 import type { Invocation, Route, Sender } from './route.ts';
-import { routes } from './routes/index.ts';
+import { loadRoutes } from './routes/index.ts';
 
 type Served = { Bindings: { invocation?: Invocation } | undefined };
 
@@ -16,24 +18,36 @@ const PREFLIGHT_SECONDS = 600;
 const UNLIMITED: Invocation = { deadline: Infinity, waitUntil() {} };
 
 /** The whole HTTP interface, the same under `p8 dev` and on Lambda. */
-export function createApp(engine: Engine, { corsOrigins, oidc }: AccessOptions = {}): Hono<Served> {
-  const app = new Hono<Served>({ strict: false });
+export function createApp(engine: Engine, { corsOrigins, oidc }: AccessOptions = {}): HonoBase<Served> {
+  const app = new HonoBase<Served>({ strict: false });
+  // Unlike Hono's default router, this one takes new routes after its first request.
+  app.router = new TrieRouter();
   const callers = new Callers(engine.database, oidc);
   if (corsOrigins) app.use(cors({ origin: corsOrigins, exposeHeaders: ['retry-after'], maxAge: PREFLIGHT_SECONDS }));
   app.get('/health', () => json({ status: 'ok' }));
-  app.get('/openapi.json', async () => json((await import('./openapi.ts')).describeRoutes(routes)));
-  for (const route of routes) {
+  app.get('/openapi.json', async () => json((await import('./openapi.ts')).describeRoutes(await loadRoutes())));
+
+  const added = new Set<Route>();
+  function add(route: Route): void {
+    added.add(route);
     app.on(route.method, route.path.replace(/{(\w+)}/g, ':$1'), (context) =>
       callers
         .serve(context.req.raw, route.quick ?? false, (sender) => answer(route, context, engine, sender))
         .catch((error) => route.errorReply?.(explain(error)) ?? problemFor(error)),
     );
   }
-  // A route rather than `notFound`, whose errors would skip the middleware.
-  app.all('*', async ({ req }) => {
+  const dispatch = app.fetch;
+  app.fetch = async (request, ...rest) => {
+    for (const route of await loadRoutes(app.getPath(request))) if (!added.has(route)) add(route);
+    return dispatch(request, ...rest);
+  };
+
+  async function missing({ req }: Context<Served>): Promise<never> {
     if (req.path.startsWith('/v1/')) await callers.authenticate(req.raw);
     throw new Refusal('not_found', `there is no route ${req.method} ${req.path}; /openapi.json lists them`);
-  });
+  }
+  // An error thrown here would skip the middleware.
+  app.notFound((context) => missing(context).catch(problemFor));
   app.onError(problemFor);
   return app;
 }

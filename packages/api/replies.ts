@@ -1,4 +1,3 @@
-import { STATUS_CODES } from 'node:http';
 import { type Issue, Refusal, type RefusalKind, Superseded } from '../values/errors.ts';
 import { writeJson } from '../values/json.ts';
 import { logError } from '../values/log.ts';
@@ -46,6 +45,8 @@ export function explain(error: unknown): Trouble {
 /** An RFC 9457 document. */
 export function problemFor(error: unknown): Response {
   const { status, detail, issues } = explain(error);
+  // Not imported: a cold start would load Node's HTTP server and WebSocket client for this table.
+  const { STATUS_CODES } = process.getBuiltinModule('node:http');
   return json({ type: 'about:blank', title: STATUS_CODES[status], status, detail, issues }, status, {
     'content-type': 'application/problem+json',
     ...PROBLEM_HEADERS[status],

@@ -1,13 +1,16 @@
-import { promisify } from 'node:util';
-import { brotliDecompress, unzip } from 'node:zlib';
 import { Failure, messageOf } from '../values/errors.ts';
 import { megabytes } from '../values/limits.ts';
 
-const DECOMPRESSORS = new Map([
-  ['gzip', promisify(unzip)],
-  ['deflate', promisify(unzip)],
-  ['br', promisify(brotliDecompress)],
+const DECOMPRESSORS = new Map<string, 'unzip' | 'brotliDecompress'>([
+  ['gzip', 'unzip'],
+  ['deflate', 'unzip'],
+  ['br', 'brotliDecompress'],
 ]);
+
+async function decompress(method: 'unzip' | 'brotliDecompress', bytes: Buffer, maxBytes: number): Promise<Buffer> {
+  const [{ promisify }, zlib] = await Promise.all([import('node:util'), import('node:zlib')]);
+  return promisify<Buffer, { maxOutputLength: number }, Buffer>(zlib[method])(bytes, { maxOutputLength: maxBytes });
+}
 
 /** A reply's body as text. Neither reading nor decompressing goes past `maxBytes`. */
 export async function readText(
@@ -25,10 +28,10 @@ export async function readText(
   if (size === 0) return '';
 
   const bytes = Buffer.concat(chunks);
-  const decompress = DECOMPRESSORS.get(headers['content-encoding']?.toLowerCase() ?? '');
+  const method = DECOMPRESSORS.get(headers['content-encoding']?.toLowerCase() ?? '');
   const charset = /;\s*charset="?([^\s";,]+)/i.exec(headers['content-type'] ?? '')?.[1];
   try {
-    return new TextDecoder(charset).decode(decompress ? await decompress(bytes, { maxOutputLength: maxBytes }) : bytes);
+    return new TextDecoder(charset).decode(method ? await decompress(method, bytes, maxBytes) : bytes);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(maxBytes);
     throw new Failure(`the reply cannot be read (${messageOf(error)})`);

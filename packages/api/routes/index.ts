@@ -1,39 +1,29 @@
-import { agUiRoutes } from '../ag-ui/routes.ts';
-import { openaiRoutes } from '../openai/routes.ts';
 import type { Route } from '../route.ts';
-import { credentialRoutes } from './credentials.ts';
-import { definitionRoutes } from './definitions.ts';
-import { edgeRoutes } from './edges.ts';
-import { keyRoutes } from './keys.ts';
-import { leaseRoutes } from './leases.ts';
-import { mcpRoutes } from './mcp.ts';
-import { queryRoutes } from './query.ts';
-import { recordRoutes } from './records.ts';
-import { runStepRoutes } from './run-steps.ts';
-import { runRoutes } from './runs.ts';
-import { sessionRoutes } from './sessions.ts';
-import { tokenRoutes } from './tokens.ts';
-import { turnRoutes } from './turns.ts';
-import { usageRoutes } from './usage.ts';
-import { userRoutes } from './users.ts';
 
-/** Each file of this folder exports an array of routes, and is listed here. */
-export const routes: Route[] = [
-  ...definitionRoutes,
-  ...recordRoutes,
-  ...edgeRoutes,
-  ...queryRoutes,
-  ...runRoutes,
-  ...runStepRoutes,
-  ...leaseRoutes,
-  ...turnRoutes,
-  ...agUiRoutes,
-  ...openaiRoutes,
-  ...mcpRoutes,
-  ...sessionRoutes,
-  ...usageRoutes,
-  ...userRoutes,
-  ...keyRoutes,
-  ...tokenRoutes,
-  ...credentialRoutes,
+/** Each file of routes, with what follows /v1/ in its paths. A cold start builds only the schemas that it needs. */
+const FILES: [areas: string[], load: () => Promise<Route[]>][] = [
+  [['definitions'], async () => (await import('./definitions.ts')).definitionRoutes],
+  [['entities'], async () => (await import('./records.ts')).recordRoutes],
+  [['edges'], async () => (await import('./edges.ts')).edgeRoutes],
+  [['query'], async () => (await import('./query.ts')).queryRoutes],
+  [['runs', 'workflows'], async () => (await import('./runs.ts')).runRoutes],
+  [['runs', 'approvals', 'dead-letters'], async () => (await import('./run-steps.ts')).runStepRoutes],
+  [['leases'], async () => (await import('./leases.ts')).leaseRoutes],
+  [['agents'], async () => (await import('./turns.ts')).turnRoutes],
+  [['agents', 'runs'], async () => (await import('../ag-ui/routes.ts')).agUiRoutes],
+  [['chat', 'models'], async () => (await import('../openai/routes.ts')).openaiRoutes],
+  [['mcp'], async () => (await import('./mcp.ts')).mcpRoutes],
+  [['sessions'], async () => (await import('./sessions.ts')).sessionRoutes],
+  [['usage'], async () => (await import('./usage.ts')).usageRoutes],
+  [['me', 'users', 'roles'], async () => (await import('./users.ts')).userRoutes],
+  [['keys'], async () => (await import('./keys.ts')).keyRoutes],
+  [['tokens'], async () => (await import('./tokens.ts')).tokenRoutes],
+  [['credentials'], async () => (await import('./credentials.ts')).credentialRoutes],
 ];
+
+/** The routes that could serve this path, or else all of them. */
+export async function loadRoutes(path?: string): Promise<Route[]> {
+  const area = path?.split('/')[2] ?? '';
+  const files = FILES.filter(([areas]) => path === undefined || areas.includes(area));
+  return (await Promise.all(files.map(([, load]) => load()))).flat();
+}

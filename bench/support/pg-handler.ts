@@ -1,0 +1,4 @@
+import pg from 'pg';
+
+/** The least that a function which talks to Postgres has to load. */
+export const handler = async (): Promise<pg.Pool> => new pg.Pool();
