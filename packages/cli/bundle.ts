@@ -44,7 +44,7 @@ export function bundleFiles(paths: string[]): Bundle {
   return { text: parts.map(({ text }) => text).join('...\n'), locate };
 }
 
-function documentFiles(path: string): string[] {
+export function documentFiles(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [join(path)];
   return readdirSync(path, { withFileTypes: true })
     .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')

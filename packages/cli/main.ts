@@ -1,12 +1,23 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { type Command, CommanderError, program } from 'commander';
-import { DEFAULT_DATA_FOLDER, DEFAULT_PORT } from './defaults.ts';
+import { DEFAULT_DATA_FOLDER, DEFAULT_DEFINITIONS_FOLDER, DEFAULT_PORT } from './defaults.ts';
 import { EXIT, reportFailure } from './exit.ts';
+import { examplesOf, overview } from './help.ts';
+import { CHECKOUT, spelling } from './spelling.ts';
+import { printJson } from './terminal.ts';
+
+// npm runs a script at the top of the checkout, but paths are meant from where they were typed.
+if (CHECKOUT && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
 
 // Each action imports its own code, so that no command pays for loading the others.
 
 function command(parent: Command, usage: string, description: string): Command {
-  return parent.command(usage).description(description).option('--json', 'print JSON, for scripts');
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--json', 'print JSON, for scripts')
+    .addHelpText('after', ({ command }) => examplesOf(command.name()));
 }
 
 function listCommand(name: string, description: string): Command {
@@ -20,18 +31,25 @@ const lists = () => import('./commands/lists.ts');
 const NO_WAIT = ['--no-wait', 'return at once, and leave the run going'] as const;
 
 program
-  .name('p8')
+  .name(spelling())
+  .version(createRequire(import.meta.url)('percolate-serverless/package.json').version)
   .description('Durable workflows and agents on Postgres.')
-  .addHelpText(
-    'after',
-    '\nCommands talk to P8_URL with the key P8_KEY, or else to the server that p8 dev started here.',
-  )
+  .addHelpText('after', overview)
   .showHelpAfterError('Add --help to see the usage.')
   .exitOverride();
+
+command(program, 'init [folder]', 'make a starter project, and overwrite nothing').action(async (folder, options) =>
+  (await import('./commands/init.ts')).init(folder ?? '.', options),
+);
 
 command(program, 'dev', 'serve on this machine, with an embedded Postgres or DATABASE_URL')
   .option('--port <number>', '0 picks a free one', String(DEFAULT_PORT))
   .option('--data <folder>', 'where the data is kept', process.env.P8_DATA || DEFAULT_DATA_FOLDER)
+  .option(
+    '--definitions <folder>',
+    `applied at the start and after each change (default: ${DEFAULT_DEFINITIONS_FOLDER})`,
+  )
+  .option('--no-definitions', 'apply nothing')
   .action(async (options) => (await import('./commands/dev.ts')).dev(options));
 
 command(program, 'apply <paths...>', 'apply YAML or JSON documents from files and folders, all or nothing')
@@ -42,7 +60,6 @@ command(program, 'run <workflow> [key=value...]', 'start a workflow and print ea
   .option('--input <json>', 'a JSON object, or @FILE')
   .option('--idempotency-key <key>', 'a repeat with this key starts nothing new')
   .option(...NO_WAIT)
-  .addHelpText('after', '\nExample: p8 run answer-ticket ticket=T-1001')
   .action(async (workflow, pairs, options) => (await runs()).run(workflow, pairs, options));
 
 command(program, 'ask <agent> [text...]', 'ask an agent; without text, hold a conversation or read standard input')
@@ -50,9 +67,9 @@ command(program, 'ask <agent> [text...]', 'ask an agent; without text, hold a co
   .option('--model <name>', "use this model in place of the agent's own")
   .action(async (agent, words, options) => (await import('./commands/ask.ts')).ask(agent, words, options));
 
-command(program, 'query <text>', 'run a P8QL query and print its rows')
-  .addHelpText('after', `\nExamples: p8 query SCHEMA\n          p8 query 'LOOKUP "T-1001"'`)
-  .action(async (text, options) => (await import('./commands/query.ts')).query(text, options));
+command(program, 'query <text>', 'run a P8QL query and print its rows').action(async (text, options) =>
+  (await import('./commands/query.ts')).query(text, options),
+);
 
 command(program, 'load <entity> <file>', 'save the records of a JSON, JSON Lines or CSV file; - is standard input')
   .option('--decimal <mark>', 'point or comma: how to read 1,234 in CSV')
@@ -107,6 +124,10 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
-  else reportFailure(error, { json: process.argv.includes('--json') });
+  const json = process.argv.includes('--json');
+  if (!(error instanceof CommanderError)) reportFailure(error, { json });
+  else if (error.exitCode !== 0) {
+    process.exitCode = EXIT.usage;
+    if (json) printJson({ error: error.message.replace(/^error: /, ''), issues: [] });
+  }
 }

@@ -9,7 +9,7 @@ export interface Format {
 const UNSAFE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 
 /** The escapes are JSON's, so JSON keeps its meaning. */
-function harmless(text: string): string {
+export function harmless(text: string): string {
   return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 

@@ -4,6 +4,7 @@ import { writeJson } from '../../values/json.ts';
 import { Unreachable } from '../exit.ts';
 import { streamApi } from '../remote.ts';
 import type { ServerAddress } from '../server-file.ts';
+import { hint } from '../spelling.ts';
 import { warn } from '../terminal.ts';
 import { prompt } from './prompt.ts';
 import { TurnView } from './view.ts';
@@ -26,7 +27,7 @@ export async function streamTurn(thread: Thread, content: string): Promise<boole
     const ending = await show(thread, { runId, messages, resume });
     if (ending.type === 'RUN_ERROR') {
       if (ending.code === 'still_running') continue;
-      warn(`${ending.message}\nTo see its run: p8 show ${ending.run}`);
+      warn(`${ending.message}\nTo see its run: ${hint(`show ${ending.run}`)}`);
       return false;
     }
     if (ending.outcome?.type === 'cancelled') warn('The turn was cancelled.');
@@ -45,7 +46,7 @@ async function show({ server, agent, session, model }: Thread, request: object):
     if (event.type === 'RUN_STARTED') run = event.metadata?.run;
     if (event.type === 'RUN_FINISHED' || event.type === 'RUN_ERROR') return { ...event, run };
   }
-  throw new Unreachable(`the stream ended before the turn did; to see its run: p8 show ${run}`);
+  throw new Unreachable(`the stream ended before the turn did; to see its run: ${hint(`show ${run}`)}`);
 }
 
 /** Asks about those that the person at the terminal may answer, and says how the others are answered. */
@@ -55,7 +56,7 @@ async function decide(interrupts: Interrupt[]): Promise<ResumeEntry[]> {
     warn(message);
     const line = process.stdin.isTTY && !approvers ? await prompt('[y/N] ') : undefined;
     if (line === undefined)
-      warn(`It waits${approvers ? ` for ${approvers.join(' or ')}` : ''}. To answer: p8 approve ${run}`);
+      warn(`It waits${approvers ? ` for ${approvers.join(' or ')}` : ''}. To answer: ${hint(`approve ${run}`)}`);
     else answers.push({ interruptId: id, status: 'resolved', payload: { approved: /^\s*y(es)?\s*$/i.test(line) } });
   }
   return answers;

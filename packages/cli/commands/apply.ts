@@ -1,6 +1,7 @@
 import { type Issue, Refusal } from '../../values/errors.ts';
 import { bundleFiles, type FileIssue } from '../bundle.ts';
 import { callApi, findServer } from '../remote.ts';
+import type { ServerAddress } from '../server-file.ts';
 import { type Format, report, table, warn } from '../terminal.ts';
 
 interface Applied {
@@ -8,10 +9,20 @@ interface Applied {
   warnings?: Issue[];
 }
 
-export async function apply(paths: string[], options: Format & { dryRun?: boolean }): Promise<void> {
+interface Applying {
+  server?: ServerAddress;
+  dryRun?: boolean;
+}
+
+export async function apply(paths: string[], options: Format & Applying): Promise<void> {
+  const applied = await applyFiles(paths, options);
+  report(options, applied, tabulateApplied(applied.items, options.dryRun));
+}
+
+export async function applyFiles(paths: string[], { server, dryRun }: Applying): Promise<Applied> {
   const bundle = bundleFiles(paths);
-  const applied = await callApi<Applied>(findServer(), 'POST', ['definitions'], {
-    query: { dry_run: options.dryRun },
+  const applied = await callApi<Applied>(server ?? findServer(), 'POST', ['definitions'], {
+    query: { dry_run: dryRun },
     headers: { 'content-type': 'application/yaml' },
     body: bundle.text,
   }).catch((error: unknown) => {
@@ -22,14 +33,14 @@ export async function apply(paths: string[], options: Format & { dryRun?: boolea
 
   const warnings = (applied.warnings ?? []).map(bundle.locate);
   for (const warning of warnings) warn(`warning: ${describeFileIssue(warning)}`);
-  const change = options.dryRun ? 'would change' : 'changed';
-  const rows = applied.items.map((item) => [
-    item.kind,
-    item.name,
-    `v${item.version}`,
-    item.changed ? change : 'unchanged',
-  ]);
-  report(options, { ...applied, warnings }, table(rows));
+  return { ...applied, warnings };
+}
+
+export function tabulateApplied(items: Applied['items'], dryRun = false): string {
+  const change = dryRun ? 'would change' : 'changed';
+  return table(
+    items.map(({ kind, name, version, changed }) => [kind, name, `v${version}`, changed ? change : 'unchanged']),
+  );
 }
 
 function describeFileIssue({ file, line, field, message }: FileIssue): string {

@@ -7,6 +7,7 @@ import { prompt } from '../asking/prompt.ts';
 import { streamTurn, type Thread } from '../asking/turn.ts';
 import { EXIT } from '../exit.ts';
 import { callApi, findServer } from '../remote.ts';
+import { hint } from '../spelling.ts';
 import { type Format, printJson, warn } from '../terminal.ts';
 
 interface AskOptions extends Format {
@@ -47,6 +48,6 @@ async function printTurn({ server, agent, session, model }: Thread, input: strin
   });
   printJson(turn);
   if (turn.status !== 'succeeded')
-    warn(`${turn.error ?? `The turn is ${turn.status}.`}\nTo see its run: p8 show ${turn.run}`);
+    warn(`${turn.error ?? `The turn is ${turn.status}.`}\nTo see its run: ${hint(`show ${turn.run}`)}`);
   return turn.status === 'succeeded';
 }

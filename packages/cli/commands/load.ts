@@ -2,14 +2,13 @@ import { check } from '../../api/input.ts';
 import { Conventions } from '../../records/conventions.ts';
 import type { Entity } from '../../records/entity.ts';
 import { type Reading, readRecords } from '../../records/read.ts';
+import { EXIT } from '../exit.ts';
 import { DuplicateCounter } from '../loading/duplicates.ts';
 import { showProgress } from '../loading/progress.ts';
 import { Sender } from '../loading/sender.ts';
 import { openSource, type Source } from '../loading/source.ts';
 import { callApi, findServer } from '../remote.ts';
 import { type Format, report, warn } from '../terminal.ts';
-
-const INTERRUPTED = 130;
 
 export async function load(name: string, file: string, options: Format & Conventions): Promise<void> {
   const conventions = check(Conventions, options);
@@ -43,7 +42,7 @@ async function save(source: Source, reading: Reading, sender: Sender): Promise<{
   process.once('SIGINT', () => {
     tidy();
     warn(`interrupted: ${sender.outcome(source.name)}`);
-    process.exit(INTERRUPTED);
+    process.exit(EXIT.interrupted);
   });
 
   try {

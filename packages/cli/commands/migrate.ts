@@ -4,7 +4,8 @@ import { type Format, report } from '../terminal.ts';
 
 export async function migrateDatabase(format: Format): Promise<void> {
   const url = process.env.DATABASE_URL;
-  if (!url) throw new Error('set DATABASE_URL to the Postgres database to migrate; p8 dev migrates its own by itself');
+  if (!url)
+    throw new Error('set DATABASE_URL to the Postgres database to migrate; "p8 dev" migrates its own by itself');
   const admin = await connectAdmin(url);
   try {
     const applied = await migrate(admin);

@@ -5,7 +5,8 @@ import { callApi, findServer } from '../remote.ts';
 import { jsonArgument, runInput } from '../run-input.ts';
 import { describeOutcome, describeRun, describeStep, followRun, printProgress } from '../run-view.ts';
 import type { ServerAddress } from '../server-file.ts';
-import { type Format, printJson, report } from '../terminal.ts';
+import { hint } from '../spelling.ts';
+import { type Format, printJson, report, warn } from '../terminal.ts';
 
 interface Following extends Format {
   wait: boolean;
@@ -51,6 +52,13 @@ export async function signal(
 
 async function follow(server: ServerAddress, started: Run, { wait, json }: Following): Promise<void> {
   let run = started;
+  process.once('SIGINT', () => {
+    // Last of all, once the live lines are off the screen.
+    process.once('exit', () =>
+      warn(`The run goes on. To look again: ${hint(`show ${run.id}`)}\nTo stop it: ${hint(`cancel ${run.id}`)}`),
+    );
+    process.exit(EXIT.interrupted);
+  });
   if (!wait) printRun(run, { json });
   else if (json) {
     run = await followRun(server, started);
