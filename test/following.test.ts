@@ -18,7 +18,7 @@ describe.each(FRONTS)('a turn on %s', (_, url) => {
 
   test('takes six round trips', async () => {
     replies({ text: 'Hello.' });
-    const busy = 'select from p8_core.open_steps where due_at is not null';
+    const busy = 'select 1 from p8_core.open_steps where due_at is not null';
     await vi.waitUntil(async () => (await server.admin(busy)).length === 0, { timeout: 20_000 });
     const query = vi.spyOn(server.engine.database.driver, 'query');
     expect((await post({ input: 'Hi' })).body).toMatchObject({ status: 'succeeded', output: 'Hello.', approvals: [] });

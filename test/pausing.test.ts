@@ -25,7 +25,7 @@ test('messages on a busy session wait with no lease, and are answered in order w
   expect((await messagesOf('busy')).map(({ text }) => text)).toEqual(
     ['1', '2', '3', '4'].flatMap((n) => [n, `Re ${n}`]),
   );
-  expect(await server.admin('select from p8_core.waiting_turns')).toEqual([]);
+  expect(await server.admin('select 1 from p8_core.waiting_turns')).toEqual([]);
 });
 
 test('after a cancel during a tool call, the call has a result and the session works', async () => {

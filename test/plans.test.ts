@@ -169,7 +169,9 @@ test('cancelling the turn cancels its plan, and cancelling the plan is told to t
 
 test("plans' versions and approvals are pruned with their runs", async () => {
   const left = () =>
-    server.admin("select from p8_core.definition_versions where kind = 'plan' union all select from p8_core.approvals");
+    server.admin(
+      "select 1 from p8_core.definition_versions where kind = 'plan' union all select 1 from p8_core.approvals",
+    );
   expect(await left()).not.toEqual([]);
   await moveClock(server, 400 * 86_400);
   await eventually(async () => expect(await left()).toEqual([]));

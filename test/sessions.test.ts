@@ -54,7 +54,7 @@ describe('sessions', () => {
     expect((await ask('Clerk', { session })).output).toBe('Status 409');
     expect((await ann.delete('/v1/sessions/gone')).status).toBe(204);
     expect((await ann.get(`/v1/sessions/${session}`)).status).toBe(404);
-    expect(await server.admin('select from p8_core.messages where session_id = $1', [session])).toEqual([]);
+    expect(await server.admin('select 1 from p8_core.messages where session_id = $1', [session])).toEqual([]);
 
     const again = await ask('Clerk', { session: 'gone' });
     expect(lastSeen()).toHaveLength(1);

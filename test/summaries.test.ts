@@ -142,7 +142,7 @@ describe('the summary', () => {
     for (const mark of marks(3)) await say('deleted', mark, { agent: 'Brief' });
     const [run] = (await ann.get('/v1/runs?kind=builtin&limit=1')).body.items;
     expect([run.status, pieces().length]).toEqual(['succeeded', 1]);
-    expect(await server.admin('select from p8_core.summaries where run_id = $1', [run.id])).toEqual([]);
+    expect(await server.admin('select 1 from p8_core.summaries where run_id = $1', [run.id])).toEqual([]);
   });
 });
 

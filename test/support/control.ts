@@ -40,7 +40,7 @@ export async function begin(name, body = {}) {
 }
 
 export const leasesOf = (root) =>
-  server.admin('select from p8_core.open_steps where root_id = $1 and lease is not null', [root]);
+  server.admin('select 1 from p8_core.open_steps where root_id = $1 and lease is not null', [root]);
 
 export function gate() {
   let open;
