@@ -38,7 +38,7 @@ async function serve(request) {
   if (request.action === 'script') return void (await database.exec(request.sql));
   const { rows, fields } = await database.query(request.sql, request.parameters, options);
   // After a crash inside an extension, PGlite answers every query with nothing rather than with an error.
-  if (fields.length === 0 && request.sql.startsWith('select ')) throw new Error('it gave no reply');
+  if (fields.length === 0 && /^select (?!from )/.test(request.sql)) throw new Error('it gave no reply');
   return rows;
 }
 
