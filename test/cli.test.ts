@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { version } from '../package.json';
 import { runInput } from '../packages/cli/run-input.ts';
 import { listenOnLoopback } from '../packages/cli/serving.ts';
 import { writeJson } from '../packages/values/json.ts';
@@ -150,6 +151,21 @@ describe('run', () => {
   });
 });
 
+test('--version prints the version', async () => {
+  expect(await p8(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
+});
+
+test('init overwrites nothing, and warns of a .gitignore that lets the keys through', async () => {
+  const cwd = folderWith({ '.gitignore': 'dist\n', 'tasks.csv': 'mine' });
+  const { stdout, stderr } = await p8(['init', '--json'], { cwd });
+  expect(JSON.parse(stdout)).toEqual({
+    kept: ['.gitignore', 'tasks.csv'],
+    created: expect.arrayContaining(['definitions/task.yaml']),
+  });
+  expect(readFileSync(join(cwd, 'tasks.csv'), 'utf8')).toBe('mine');
+  expect(stderr).toContain('add .p8/ to .gitignore');
+});
+
 test('load saves records, and names the file that it refuses', async () => {
   const folder = folderWith({ 'notes.json': '\uFEFF[{"name": "a"}, {"name": "b"}]' });
   expect((await cli(['load', 'Note', 'notes.json'], folder)).stdout).toBe('Saved 2 Note records.\n');
@@ -194,9 +210,29 @@ describe('an error says what to do next', () => {
     [['apply', 'missing.yaml'], 1, /there is no file missing.yaml/],
     [['runs'], 3, /start one with "p8 dev"/],
     [['dev', '--port', 'http'], 1, /--port must be a number/],
+    [['dev', '--definitions', 'missing'], 1, /there is no folder missing/],
     [['migrate'], 1, /set DATABASE_URL/],
   ])('%j', async (args, code, message) => {
     expect(await p8(args)).toEqual({ code, stdout: '', stderr: expect.stringMatching(message) });
+  });
+
+  test.each([
+    [{ npm_command: 'exec' }, '"npx p8 dev"'],
+    [
+      { npm_command: 'run', npm_package_name: 'percolate-serverless', npm_package_json: '/package.json' },
+      'run -s p8 -- dev"',
+    ],
+    [
+      { npm_command: 'run', npm_package_name: 'percolate-serverless', npm_package_json: '/my code/package.json' },
+      `"npm --prefix '/my code' run -s p8 -- dev"`,
+    ],
+  ])('spelt as it is typed under %j', async (env, spelt) => {
+    expect((await p8(['runs'], { env })).stderr).toContain(spelt);
+  });
+
+  test('also as JSON, for wrong usage', async () => {
+    const { code, stdout } = await p8(['run', '--json']);
+    expect([code, JSON.parse(stdout)]).toEqual([2, { error: "missing required argument 'workflow'", issues: [] }]);
   });
 
   test('when P8_URL is some other server, which never gets the local key', async () => {
