@@ -26,6 +26,9 @@ export function createApp(engine: Engine, { corsOrigins, oidc }: AccessOptions =
   if (corsOrigins) app.use(cors({ origin: corsOrigins, exposeHeaders: ['retry-after'], maxAge: PREFLIGHT_SECONDS }));
   app.get('/health', () => json({ status: 'ok' }));
   app.get('/openapi.json', async () => json((await import('./openapi.ts')).describeRoutes(await loadRoutes())));
+  app.get('/schemas/definitions.json', async () =>
+    json((await import('../definitions/json-schemas.ts')).definitionsJsonSchema()),
+  );
 
   const added = new Set<Route>();
   function add(route: Route): void {

@@ -1,0 +1,11 @@
+export { ExactNumber, type Json, type JsonObject, parseJson } from '../values/json.ts';
+export type { Agent, AnswerEvent, AskOptions } from './agent.ts';
+export { type Handler, TerminalError, type WorkContext } from './attempt.ts';
+export { type Client, connect } from './client.ts';
+export { PercolateError, type Problem } from './error.ts';
+export type { RunEvent } from './events.ts';
+export type { Repository } from './repository.ts';
+export type { RunFilter, StartOptions, Workflow } from './runs.ts';
+export type * from './shapes.ts';
+export { type Connection, toJson } from './transport.ts';
+export type { Worker, WorkerOptions } from './worker.ts';
