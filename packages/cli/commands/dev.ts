@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DEFAULT_DEFINITIONS_FOLDER } from '../defaults.ts';
+import { writeEditorSchema } from '../editor-schema.ts';
 import { startLocalServer } from '../local-server.ts';
 import { closeOnSignal, readPort } from '../serving.ts';
 import { hint } from '../spelling.ts';
@@ -21,6 +22,7 @@ export async function dev(options: DevOptions): Promise<void> {
   const starting = startLocalServer({ port, dataDir: options.data, databaseUrl: env.DATABASE_URL, env });
   closeOnSignal(starting);
   const { url, key } = await starting;
+  writeEditorSchema(options.data);
   if (folder) await keepApplied({ url, key }, folder);
 
   const lines = [
