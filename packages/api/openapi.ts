@@ -17,6 +17,7 @@ export function describeRoutes(routes: Route[]): object {
 function describeRoute(route: Route): RouteConfig {
   const { method, path, summary, query, headers, reply = z.unknown(), status = 200 } = route;
   const type = route.streams ? 'text/event-stream' : 'application/json';
+  const content = status === 204 ? undefined : { [type]: { schema: reply } };
   const placeholders = [...path.matchAll(/{(\w+)}/g)].map(([, name]) => [name, z.string()]);
   const params = z.object({ ...Object.fromEntries(placeholders), ...route.params?.shape });
   return {
@@ -25,10 +26,8 @@ function describeRoute(route: Route): RouteConfig {
     summary,
     request: { params, query, headers, body: describeBody(route) },
     responses: {
-      [status]: {
-        description: summary,
-        content: status === 204 ? undefined : { [type]: { schema: reply } },
-      },
+      [status]: { description: summary, content },
+      ...(status === 201 && headers && { 200: { description: 'What the first request with this key made', content } }),
       default: {
         description: 'A problem document (RFC 9457)',
         content: { 'application/problem+json': { schema: Problem.meta({ id: 'Problem' }) } },

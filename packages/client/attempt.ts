@@ -45,6 +45,8 @@ export class Attempt<Input> {
     void this.#keepLease();
     try {
       const result = await handler(input, { ...context, signal });
+      // A handler that was told to stop may return having done only part.
+      signal.throwIfAborted();
       await this.#end('complete', toJson({ result }));
     } catch (error) {
       await this.#fail(error);

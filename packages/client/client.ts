@@ -8,6 +8,12 @@ import type { Abortable, Applied, Edge, Message, QueryReply, Session, TokenReque
 import { type Connection, Transport, toJson } from './transport.ts';
 import { Worker, type WorkerOptions } from './worker.ts';
 
+/** A zod object. Asking for `z.ZodObject` would have tsc compare two copies of zod, until it gives up. */
+export interface ObjectSchema {
+  _zod: { def: { type: 'object' }; input: unknown; output: unknown };
+  meta(): object | undefined;
+}
+
 /** Sends nothing until it is used. */
 export function connect(connection: Connection): Client {
   return new Client(connection);
@@ -30,16 +36,18 @@ export class Client {
     return this.#transport.call('POST', ['definitions'], { body, query: { dry_run: dryRun }, signal });
   }
 
-  repository<Schema extends z.ZodObject>(entity: Schema): Repository<z.input<Schema>, z.output<Schema>>;
+  repository<Schema extends ObjectSchema>(
+    entity: Schema,
+  ): Repository<Schema['_zod']['input'], Schema['_zod']['output']>;
   repository<Fields extends object = JsonObject>(name: string): Repository<Fields, Fields>;
-  repository(entity: z.ZodObject | string): Repository<unknown, unknown> {
-    return new Repository(this.#transport, entity);
+  repository(entity: ObjectSchema | string): Repository<unknown, unknown> {
+    return new Repository(this.#transport, entity as z.ZodObject | string);
   }
 
-  agent<Schema extends z.ZodObject>(agent: Schema): Agent<z.output<Schema>>;
+  agent<Schema extends ObjectSchema>(agent: Schema): Agent<Schema['_zod']['output']>;
   agent<Output = Json>(name: string): Agent<Output>;
-  agent(agent: z.ZodObject | string): Agent<unknown> {
-    return new Agent(this.#transport, agent);
+  agent(agent: ObjectSchema | string): Agent<unknown> {
+    return new Agent(this.#transport, agent as z.ZodObject | string);
   }
 
   workflow<Input extends object = object, Output = unknown>(name: string): Workflow<Input, Output> {

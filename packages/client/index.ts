@@ -1,7 +1,7 @@
 export { ExactNumber, type Json, type JsonObject, parseJson } from '../values/json.ts';
 export type { Agent, AnswerEvent, AskOptions } from './agent.ts';
 export { type Handler, TerminalError, type WorkContext } from './attempt.ts';
-export { type Client, connect } from './client.ts';
+export { type Client, connect, type ObjectSchema } from './client.ts';
 export { PercolateError, type Problem } from './error.ts';
 export type { RunEvent } from './events.ts';
 export type { Repository } from './repository.ts';

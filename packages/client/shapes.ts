@@ -1,4 +1,4 @@
-// The API's replies. They are written out so that a user's compiler reads no server code; a test holds them to the routes'.
+// The API's replies, written out so that a user's compiler reads no server code.
 import type { Json, JsonObject } from '../values/json.ts';
 
 export interface Abortable {
