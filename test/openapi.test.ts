@@ -81,6 +81,9 @@ describe('/openapi.json', () => {
     await call('post /v1/runs/{id}/signals/{step}', { at: { step: 'gate' }, body: {} });
     await call('get /v1/runs/{id}', { query: '?wait=30' });
     await call('get /v1/runs/{id}/steps/{step}/items', { at: { step: 'each' } });
+    await call('get /v1/runs/{id}/graph');
+    for (const { id: step } of steps) await call('get /v1/runs/{id}/steps/{step}', { at: { step } });
+    await call('get /v1/models/{name}', { at: { name: 'Clerk' } });
     await call('post /v1/runs/{id}/cancel', { at: await server.start('flow') });
 
     replies({ calls: [{ name: 'shop__cancelOrder', arguments: { id: 7 } }] }, { text: 'Done' });
