@@ -5,7 +5,7 @@ import { reportFailure } from '../packages/cli/exit.ts';
 import { type LocalServer, startLocalServer } from '../packages/cli/local-server.ts';
 import { callApi } from '../packages/cli/remote.ts';
 import { printProgress } from '../packages/cli/run-view.ts';
-import { closeOnSignal, onPortOrAny, readPort } from '../packages/cli/serving.ts';
+import { closeOnSignal, consoleLink, onPortOrAny, readPort } from '../packages/cli/serving.ts';
 import { print } from '../packages/cli/terminal.ts';
 import { writeJson } from '../packages/values/json.ts';
 import { setUpRoastery } from './roastery/set-up.ts';
@@ -40,6 +40,7 @@ Try next, in another terminal in this folder:
   npm run -s p8 -- show ${run.id}
   curl -H "Authorization: Bearer ${server.key}" ${server.url}/v1/runs
 
+Open the console: ${consoleLink(server)}
 Serving on ${server.url}. Ctrl-C stops it.`);
 }
 

@@ -3,6 +3,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { FunctionKind } from '../functions/resources/logins.ts';
+import { buildConsole } from '../packages/console/assets.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
@@ -27,5 +28,6 @@ export function bundle(kind: FunctionKind, folder: string): void {
     const neighbour = NEIGHBOURS[basename(input)];
     if (neighbour) cpSync(join(ROOT, dirname(input), neighbour), join(outdir, neighbour));
   }
+  if (kind === 'api') buildConsole(outdir);
   if (kind === 'migrate') cpSync(join(ROOT, 'migrations'), join(folder, 'migrations'), { recursive: true });
 }

@@ -24,6 +24,7 @@ export function createApp(engine: Engine, { corsOrigins, oidc }: AccessOptions =
   app.router = new TrieRouter();
   const callers = new Callers(engine.database, oidc);
   if (corsOrigins) app.use(cors({ origin: corsOrigins, exposeHeaders: ['retry-after'], maxAge: PREFLIGHT_SECONDS }));
+  app.get('/', async ({ req }) => (await import('./console.ts')).serveConsole(req.raw));
   app.get('/health', () => json({ status: 'ok' }));
   app.get('/openapi.json', async () => json((await import('./openapi.ts')).describeRoutes(await loadRoutes())));
   app.get('/schemas/definitions.json', async () =>

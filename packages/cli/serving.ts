@@ -49,3 +49,8 @@ export function closeOnSignal(starting: Promise<Pick<Listening, 'close'>>): void
     .catch((error: unknown) => reportFailure(error, {}))
     .finally(() => process.exit());
 }
+
+/** A browser sends no fragment to the server, and the console takes the key out of the address. */
+export function consoleLink({ url, key }: { url: string; key: string }): string {
+  return `${url}/#${new URLSearchParams({ key })}`;
+}

@@ -45,6 +45,32 @@ export const runStepRoutes = [
   }),
   route({
     method: 'get',
+    path: '/v1/runs/{id}/graph',
+    summary: "List what each of a run's steps needs",
+    params: ById,
+    reply: z.object({ steps: z.array(z.object({ id: z.string(), needs: z.array(z.string()), is_undo: z.boolean() })) }),
+    handle: ({ params, database }) => database.call('get_run_graph', { runId: params.id }),
+  }),
+  route({
+    method: 'get',
+    path: '/v1/runs/{id}/steps/{step}',
+    summary: "Read a step's input, and list its child runs",
+    params: ById,
+    query: z.strictObject({
+      index: z.coerce.number().pipe(z.int32().min(0)).optional().describe('An item of a matrix.'),
+    }),
+    reply: z.object({
+      input: z.unknown(),
+      note: z.string().nullable().describe('Why no input is shown.'),
+      children: z
+        .array(z.object({ id: z.guid(), workflow: z.string(), status: z.string() }))
+        .describe('The latest 100.'),
+    }),
+    handle: ({ params, query, database }) =>
+      database.call('get_step', { runId: params.id, step: params.step, ...query }),
+  }),
+  route({
+    method: 'get',
     path: '/v1/runs/{id}/steps/{step}/items',
     summary: "List a matrix's children, in order",
     params: ById,

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { DEFAULT_DEFINITIONS_FOLDER } from '../defaults.ts';
 import { writeEditorSchema } from '../editor-schema.ts';
 import { startLocalServer } from '../local-server.ts';
-import { closeOnSignal, readPort } from '../serving.ts';
+import { closeOnSignal, consoleLink, readPort } from '../serving.ts';
 import { hint } from '../spelling.ts';
 import { type Format, report } from '../terminal.ts';
 import { keepApplied } from '../watching.ts';
@@ -27,6 +27,7 @@ export async function dev(options: DevOptions): Promise<void> {
 
   const lines = [
     `Serving on ${url}`,
+    `Console:      ${consoleLink({ url, key })}`,
     `Data:         ${env.DATABASE_URL ? 'the database at DATABASE_URL' : resolve(options.data)}`,
     `Operator key: ${key}`,
     `Definitions:  ${folder ? `${resolve(folder)}, applied whenever a file changes` : `to apply some, ${hint('apply FILE')}`}`,
