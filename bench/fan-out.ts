@@ -3,7 +3,7 @@ import { expectCount, median, milliseconds } from './support/measure.ts';
 import { startBenchServer } from './support/server.ts';
 import { startCountingService } from './support/service.ts';
 
-const WIDTHS = [1000, 10_000, 100_000];
+const WIDTHS = (process.env.WIDTHS ?? '1000,10000,100000').split(',').map(Number);
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
 
 const [server, service] = await Promise.all([startBenchServer(), startCountingService()]);
@@ -21,7 +21,7 @@ async function fanOut(name: string, width: number): Promise<number> {
   const [written] = await server.admin(
     'with gone as (delete from entities.effect returning 1) select count(*) from gone',
   );
-  expectCount('effects', service.takeCount() + Number(written?.count), width);
+  expectCount('effects', (await service.takeCounts()).calls + Number(written?.count), width);
   return time;
 }
 
@@ -34,7 +34,7 @@ try {
       { id: 'join', needs: ['each'], sql: join },
     ];
     await server.apply({ kind: 'workflow', name, steps, output: '{{steps.join.result.0.count}}' });
-    await fanOut(name, 5000);
+    await fanOut(name, Math.min(5000, Math.max(...WIDTHS)));
 
     const times = WIDTHS.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++) {
@@ -49,6 +49,6 @@ try {
     }
   }
 } finally {
-  service.close();
+  await service.close();
   await server.close();
 }

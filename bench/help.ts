@@ -5,7 +5,7 @@ import { expectCount, median, milliseconds } from './support/measure.ts';
 import { seededRandom } from './support/records.ts';
 import { startBenchServer } from './support/server.ts';
 
-const TOOLS = 10_000;
+const TOOLS = Number(process.env.TOOLS ?? 10_000);
 const DIMENSIONS = 1536;
 const ROUNDS = 50;
 const VERBS = ['get', 'list', 'find', 'update', 'create'];

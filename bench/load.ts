@@ -17,7 +17,8 @@ import { freshDatabase } from './support/server.ts';
 const { values: flags } = parseArgs({
   options: { million: { type: 'boolean' }, embedded: { type: 'boolean' }, format: { type: 'string' } },
 });
-const SIZES = [10_000, 100_000, ...(flags.million ? [1_000_000] : [])];
+const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
+if (flags.million) SIZES.push(1_000_000);
 const TASK = {
   kind: 'agent',
   name: 'Task',

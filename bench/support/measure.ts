@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 export function median(values: number[]): number {
   return percentile(values, 0.5);
 }
@@ -26,4 +28,11 @@ export async function inParallel(count: number, width: number, job: (n: number) 
 /** A benchmark that did less work than it says has no result. */
 export function expectCount(what: string, actual: number, expected: number): void {
   if (actual !== expected) throw new Error(`${what}: counted ${actual}, expected ${expected}`);
+}
+
+/** Polls, for two minutes at most. */
+export async function until(what: string, isDone: () => Promise<boolean>): Promise<void> {
+  for (const giveUpAt = Date.now() + 120_000; !(await isDone()); await sleep(20)) {
+    if (Date.now() > giveUpAt) throw new Error(`gave up waiting for ${what}`);
+  }
 }

@@ -19,11 +19,15 @@ export interface BenchServer extends LocalServer {
   apply(documents: object | object[]): Promise<void>;
 }
 
+export function postgresUrl(): string {
+  const url = process.env.BENCH_DATABASE_URL;
+  if (!url) throw new Error('set BENCH_DATABASE_URL to a throwaway Postgres 18 server with pgvector, as a superuser');
+  return url;
+}
+
 /** An empty database on the server that BENCH_DATABASE_URL names. */
 export async function freshDatabase(): Promise<BenchDatabase> {
-  const serverUrl = process.env.BENCH_DATABASE_URL;
-  if (!serverUrl)
-    throw new Error('set BENCH_DATABASE_URL to a throwaway Postgres 18 server with pgvector, as a superuser');
+  const serverUrl = postgresUrl();
   const run = async (sql: string): Promise<void> => {
     const admin = await connectAdmin(serverUrl);
     await admin.script(sql).finally(() => admin.close());

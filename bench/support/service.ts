@@ -1,29 +1,24 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { startChild } from './child.ts';
+
+export interface Counts {
+  /** To the HTTP service. */
+  calls: number;
+  /** To the model, in turns. Summaries are counted apart. */
+  modelCalls: number;
+  summaries: number;
+  /** In all of `modelCalls` together. */
+  messages: number;
+}
 
 export interface CountingService {
   url: string;
-  /** The calls since this was last asked. */
-  takeCount(): number;
-  close(): void;
+  /** What has come since this was last asked. */
+  takeCounts(): Promise<Counts>;
+  close(): Promise<void>;
 }
 
-/** Answers every request at once, on loopback. */
+/** An HTTP service and a model that both answer at once, in a process of their own. */
 export async function startCountingService(): Promise<CountingService> {
-  let count = 0;
-  const server = createServer((request, response) => {
-    count++;
-    request.resume().on('end', () => response.setHeader('content-type', 'application/json').end('{"ok":true}'));
-  });
-  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    takeCount() {
-      const taken = count;
-      count = 0;
-      return taken;
-    },
-    close: () => server.close().closeAllConnections(),
-  };
+  const child = await startChild(new URL('service-process.ts', import.meta.url));
+  return { url: await child.ask('url'), takeCounts: () => child.ask('counts'), close: child.close };
 }

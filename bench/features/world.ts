@@ -1,0 +1,80 @@
+// A server, and each way in to it. Every call gives the reply as JSON or rows.
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { callApi } from '../../packages/cli/remote.ts';
+import { parseJson, writeJson } from '../../packages/values/json.ts';
+import { TYPESCRIPT_FLAGS } from '../support/child.ts';
+import { type BenchServer, startBenchServer } from '../support/server.ts';
+
+const P8 = fileURLToPath(new URL('../../packages/cli/main.ts', import.meta.url));
+
+/** The fields that the features read. */
+export interface Reply {
+  id: string;
+  session: string;
+  status: string;
+  output: unknown;
+  saved: number;
+  rows: unknown[];
+  items: Record<string, unknown>[];
+}
+
+export interface World {
+  server: BenchServer;
+  /** A GET, or a POST when there is a body. */
+  http(path: string, body?: unknown): Promise<Reply>;
+  cli(...args: string[]): Promise<Reply>;
+  /** As a login that is tied to the same user. */
+  sql(text: string, ...values: unknown[]): Promise<Record<string, unknown>[]>;
+  file(content: unknown): string;
+  close(): Promise<void>;
+}
+
+export async function openWorld(): Promise<World> {
+  const server = await startBenchServer();
+  const folder = mkdtempSync(join(tmpdir(), 'p8-bench-'));
+  const login = `bench_${randomUUID().slice(0, 8)}`;
+  const password = randomUUID();
+  await server.admin(`create role ${login} login password '${password}'`);
+  await server.admin(
+    'select p8.link_login($1, t.name, u.name) from p8_core.users u join p8_core.tenants t on t.id = u.tenant_id where u.id = $2',
+    [login, server.userId],
+  );
+  const client = new pg.Client(Object.assign(new URL(server.databaseUrl), { username: login, password }).href);
+  await client.connect();
+
+  return {
+    server,
+    http(path, body) {
+      const { pathname, searchParams } = new URL(path, server.url);
+      const sending = { query: Object.fromEntries(searchParams), body: body === undefined ? body : writeJson(body) };
+      return callApi(server, body === undefined ? 'GET' : 'POST', pathname.split('/').slice(1), sending);
+    },
+    async cli(...args) {
+      const settings = { env: { P8_URL: server.url, P8_KEY: server.key }, maxBuffer: 2 ** 26, timeout: 120_000 };
+      const { stdout } = await promisify(execFile)(
+        process.execPath,
+        [...TYPESCRIPT_FLAGS, P8, ...args, '--json'],
+        settings,
+      );
+      return parseJson(stdout) as unknown as Reply;
+    },
+    sql: async (text, ...values) => (await client.query(text, values)).rows,
+    file(content) {
+      const path = join(folder, `${randomUUID()}.json`);
+      writeFileSync(path, writeJson(content));
+      return path;
+    },
+    async close() {
+      await client.end();
+      await server.admin(`drop role ${login}`).finally(server.close);
+      rmSync(folder, { recursive: true });
+    },
+  };
+}

@@ -1,0 +1,105 @@
+// The api and runner handlers in this process, with an SQS emulator between them and a count of all that they use.
+import { randomUUID } from 'node:crypto';
+import { PassThrough } from 'node:stream';
+import { json } from 'node:stream/consumers';
+import { SQS } from '@aws-sdk/client-sqs';
+import type { APIGatewayProxyEvent, Context, SQSEvent } from 'aws-lambda';
+import { buildApp } from 'fauxqs';
+import { apiHandler } from '../../functions/handlers/api.ts';
+import { runnerHandler } from '../../functions/handlers/runner.ts';
+import { Database, type Driver } from '../../packages/database/database.ts';
+import { Engine } from '../../packages/engine/engine.ts';
+import { sqsQueue } from '../../packages/engine/sqs/queue.ts';
+import { createNetwork } from '../../packages/outbound/network.ts';
+import { createVault } from '../../packages/outbound/vault.ts';
+import { expectCount } from './measure.ts';
+
+const MOST_BATCHES = 1000;
+
+export interface Lambdas {
+  /** Each use so far: `routine NAME`, `request`, `message` or `invocation`. */
+  uses: string[];
+  post(path: string, body: string): Promise<unknown>;
+  /** Invokes the runner until the queue is empty. Receiving and deleting are Lambda's own, and are not counted. */
+  drain(): Promise<void>;
+  close(): Promise<unknown>;
+}
+
+export async function startLambdas(driver: Driver, key: string): Promise<Lambdas> {
+  const runtime = {
+    streamifyResponse: (handler: unknown) => handler,
+    HttpResponseStream: { from: (to: unknown) => to },
+  };
+  Object.assign(globalThis, { awslambda: runtime });
+  process.env.AWS_EC2_METADATA_DISABLED = 'true';
+  const uses: string[] = [];
+
+  const emulator = buildApp({ logger: false });
+  const config = {
+    endpoint: await emulator.listen({ host: '127.0.0.1', port: 0 }),
+    region: 'us-east-1',
+    credentials: { accessKeyId: 'bench', secretAccessKey: 'bench' },
+    useQueueUrlAsEndpoint: false,
+  };
+  const [poller, client] = [new SQS(config), new SQS(config)];
+  client.middlewareStack.add((next) => (request) => {
+    uses.push('request');
+    return next(request);
+  });
+  const { QueueUrl = '' } = await poller.createQueue({ QueueName: 'work' });
+
+  const database = new Database({
+    cancelsStatements: driver.cancelsStatements,
+    close: () => driver.close(),
+    query(sql, parameters) {
+      uses.push(`routine ${/p8_core\.(\w+)/.exec(sql)?.[1]}`);
+      return driver.query(sql, parameters);
+    },
+  });
+  const network = createNetwork({
+    vault: createVault(database, async () => undefined),
+    secrets: async () => undefined,
+    allowLoopback: true,
+    allowedHosts: [],
+  });
+  const sqs = { queueUrl: QueueUrl, client };
+  const engines = [0, 1].map(() => new Engine({ database, network, queue: sqsQueue(sqs) })) as [Engine, Engine];
+  const [api, runner] = [apiHandler(engines[0]), runnerHandler(engines[1], sqs)];
+
+  function invocation(): Context {
+    uses.push('invocation');
+    return { awsRequestId: randomUUID(), getRemainingTimeInMillis: () => 900_000 } as unknown as Context;
+  }
+
+  return {
+    uses,
+    async post(path, body) {
+      const multiValueHeaders = { authorization: [`Bearer ${key}`], 'content-type': ['application/json'] };
+      const event = { httpMethod: 'POST', path, body, multiValueHeaders, requestContext: { domainName: 'localhost' } };
+      const stream = Object.assign(new PassThrough(), { setContentType() {} });
+      const [reply] = await Promise.all([
+        json(stream),
+        api(event as unknown as APIGatewayProxyEvent, stream, invocation()),
+      ]);
+      return reply;
+    },
+    async drain() {
+      for (let batch = 0; batch < MOST_BATCHES; batch++) {
+        const { Messages = [] } = await poller.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10 });
+        if (Messages.length === 0) return;
+        uses.push(...Messages.map(() => 'message'));
+        const attributes = { ApproximateReceiveCount: '1' };
+        const Records = Messages.map((one) => ({
+          messageId: one.MessageId,
+          receiptHandle: one.ReceiptHandle,
+          body: one.Body,
+          attributes,
+        }));
+        const { batchItemFailures } = await runner({ Records } as SQSEvent, invocation());
+        expectCount('failed messages', batchItemFailures.length, 0);
+        for (const { ReceiptHandle } of Messages) await poller.deleteMessage({ QueueUrl, ReceiptHandle });
+      }
+    },
+    close: () => Promise.all([...engines.map((engine) => engine.close()), network.close(), emulator.close()]),
+  };
+}
