@@ -42,6 +42,8 @@ create table p8_core.users (
   -- For a user whom a JWT made: the only account that may sign in under this name.
   issuer text,
   subject text,
+  -- The `iat` of the newest JWT, so that an older one cannot bring back a role.
+  issued_at timestamptz,
   unique (tenant_id, name),
   unique (tenant_id, id)
 );

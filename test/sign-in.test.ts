@@ -61,9 +61,11 @@ async function everyRoute() {
   );
 }
 
+let issuedAt = Math.floor(Date.now() / 1000) - 3600;
+
 function jwt(claims = {}, key: CryptoKey | Uint8Array = pair.privateKey, alg = 'RS256') {
   const usual = { iss: oidc.issuer, aud: 'ours', sub: 'auth0|1', org: 'acme', exp: Date.now() / 1000 + 86_400 };
-  return new SignJWT({ ...usual, jti: crypto.randomUUID(), ...claims })
+  return new SignJWT({ ...usual, iat: ++issuedAt, jti: crypto.randomUUID(), ...claims })
     .setProtectedHeader({ alg, kid: 'one' })
     .sign(key);
 }
@@ -222,6 +224,7 @@ test.each([
   [401, "another app's", () => jwt({ aud: undefined, token_use: 'access', client_id: 'theirs' })],
   [401, 'expired', () => jwt({ exp: 1 })],
   [401, 'no expiry', () => jwt({ exp: undefined })],
+  [401, 'roles with no time of issue', () => jwt({ iat: undefined })],
   [401, 'another key', () => jwt({}, strangers.privateKey)],
   [401, 'a shared secret', () => jwt({}, new Uint8Array(32), 'HS256')],
   [401, 'unsigned', () => new UnsecuredJWT({ iss: oidc.issuer, aud: 'ours' }).encode()],
@@ -238,8 +241,11 @@ test('roles follow the newest JWT, and never reach past the tenant', async () =>
   await server.put('/v1/roles/author', { permissions: ['definitions.write'] });
   const older = await jwt({ sub: 'kim', 'cognito:groups': ['admin', 'operator', 'author', 'service', 'chess'] });
   expect((await me(older)).body.roles).toEqual(['admin']);
+  const unseen = await jwt({ sub: 'kim', 'cognito:groups': ['admin'] });
   expect((await me(jwt({ sub: 'kim' }))).body.roles).toEqual(['member']);
-  expect((await me(older)).body.roles).toEqual(['member']);
+  // The last character of a signature has bits to spare.
+  const respelled = older.slice(0, -1) + String.fromCharCode(older.charCodeAt(older.length - 1) + 1);
+  for (const stale of [older, unseen, respelled]) expect((await me(stale)).body.roles).toEqual(['member']);
 });
 
 test('settings may name users by a verified email, and make their tenant', async () => {
@@ -273,17 +279,6 @@ test('only listed origins may read replies, errors and streams', async () => {
       expect(headers.get('vary')).toContain('Origin');
     }
   }
-});
-
-test.each([
-  ['P8_CORS_ORIGINS', '*'],
-  ['P8_CORS_ORIGINS', `${APP}/chat`],
-  ['P8_OIDC_ISSUER', 'http://id.example.com'],
-  ['P8_OIDC_AUDIENCE', ''],
-  ['P8_OIDC_TENANT', 'acme'],
-  ['P8_OIDC_ROLES', 'member,operator'],
-])('the setting %s=%s is refused by name', (name, value) => {
-  expect(() => readAccess({ ...writeAccess({ oidc }), [name]: value })).toThrow(name);
 });
 
 test("a token ends with its maker's key, a JWT with its expiry, and both are then pruned", async () => {

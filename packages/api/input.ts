@@ -2,7 +2,6 @@ import type { z } from 'zod';
 import { type Issue, Refusal } from '../values/errors.ts';
 import { type Json, readJson } from '../values/json.ts';
 import { LIMITS, megabytes } from '../values/limits.ts';
-import { StartHeaders } from './schemas.ts';
 import { decodeText } from './text.ts';
 
 const REPORTED_ISSUES = 10;
@@ -11,10 +10,6 @@ export function bearerKey(request: Request): string {
   const key = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
   if (!key) throw new Refusal('unauthenticated', 'send an API key in the header "Authorization: Bearer KEY"');
   return key;
-}
-
-export function idempotencyKeyOf({ headers }: Request): string | undefined {
-  return check(StartHeaders, { 'Idempotency-Key': headers.get('idempotency-key') ?? undefined })['Idempotency-Key'];
 }
 
 /** The body as UTF-8 text without its BOM, within the size limit. */

@@ -1,6 +1,7 @@
 // Shapes that several routes share.
 import { z } from 'zod';
 import { isJsonObject, type JsonObject } from '../values/json.ts';
+import { check } from './input.ts';
 
 /** API Gateway closes a connection that is idle for five minutes. */
 export const MAX_WAIT_SECONDS = 240;
@@ -34,6 +35,10 @@ export const StartHeaders = z.object({
     .optional()
     .describe('A repeat gets the run that the first one started.'),
 });
+
+export function idempotencyKeyOf({ headers }: Request): string | undefined {
+  return check(StartHeaders, { 'Idempotency-Key': headers.get('idempotency-key') ?? undefined })['Idempotency-Key'];
+}
 
 export const Paging = z.strictObject({
   after: z.string().optional().describe('The `next` of the page before.'),

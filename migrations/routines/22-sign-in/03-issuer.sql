@@ -20,10 +20,10 @@ begin
 end $$;
 
 -- Records a JWT that the server has verified, which from then on is checked like a key. Without `_claimed_roles`, a user
--- keeps the roles that they have. A JWT that was seen before changes nothing, so it cannot bring back a role.
+-- keeps the roles that they have. Only a newer JWT changes them: the hash cannot tell, since a signature has many spellings.
 create or replace function p8_core.sign_in(
   _key_hash text, _expires_at float8, _issuer text, _subject text, _tenant text, _create_tenant boolean, _name text,
-  _default_roles jsonb, _claimed_roles jsonb default null
+  _default_roles jsonb, _claimed_roles jsonb default null, _issued_at float8 default null
 ) returns json
 language plpgsql security definer as $$
 declare
@@ -36,9 +36,11 @@ begin
     perform p8_core.refuse(403, format('none of the roles %s exists and may be given at sign-in', _default_roles));
   end if;
 
-  insert into p8_core.users as u (tenant_id, name, roles, issuer, subject)
-  values (p8_core.issuer_tenant(_tenant, _create_tenant), _name, given, _issuer, _subject)
-  on conflict (tenant_id, name) do update set roles = case when _claimed_roles is null then u.roles else given end
+  insert into p8_core.users as u (tenant_id, name, roles, issuer, subject, issued_at)
+  values (p8_core.issuer_tenant(_tenant, _create_tenant), _name, given, _issuer, _subject, to_timestamp(_issued_at))
+  on conflict (tenant_id, name) do update set
+    roles = case when _claimed_roles is null or excluded.issued_at <= u.issued_at then u.roles else given end,
+    issued_at = greatest(u.issued_at, excluded.issued_at)
   where (u.issuer, u.subject) = (_issuer, _subject)
   returning * into holder;
   if not found then

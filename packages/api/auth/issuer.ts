@@ -5,11 +5,12 @@ import { messageOf, Refusal } from '../../values/errors.ts';
 import { parseJson } from '../../values/json.ts';
 import { logError } from '../../values/log.ts';
 import { Name } from '../schemas.ts';
-import { IssuerUrl, type OidcOptions } from './settings.ts';
+import { isIssuerUrl, type OidcOptions } from './settings.ts';
 
 /** Public-key ones only: with a shared secret, whoever can check a JWT can make one. */
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
 const DISCOVERY_TIMEOUT_MS = 5000;
+const KeysUrl = z.string().refine(isIssuerUrl, 'must be an https:// URL');
 
 /** Checks the JWTs of one OpenID Connect issuer. */
 export class Issuer {
@@ -29,6 +30,7 @@ export class Issuer {
     return {
       issuer,
       subject: nameIn(claims, 'sub'),
+      issuedAt: claims.iat,
       expiresAt: claims.exp,
       tenant: tenantClaim ? nameIn(claims, tenantClaim) : tenant,
       createTenant: createTenants ?? false,
@@ -39,8 +41,8 @@ export class Issuer {
   }
 
   async #verify(jwt: string): Promise<JWTPayload> {
-    const { issuer, audience } = this.#options;
-    const checks = { issuer, algorithms: ALGORITHMS, requiredClaims: ['exp'] };
+    const { issuer, audience, rolesClaim } = this.#options;
+    const checks = { issuer, algorithms: ALGORITHMS, requiredClaims: rolesClaim ? ['exp', 'iat'] : ['exp'] };
     const { payload } = await jwtVerify(jwt, this.#keyFor, checks).catch((error) => {
       throw error instanceof errors.JOSEError ? refusal(messageOf(error)) : error;
     });
@@ -71,7 +73,7 @@ export class Issuer {
     const response = await fetch(url, { redirect: 'error', signal: AbortSignal.timeout(DISCOVERY_TIMEOUT_MS) });
     const text = await response.text();
     if (!response.ok) throw new Error(`${url} answered ${response.status}`);
-    const { jwks_uri } = z.object({ issuer: z.literal(issuer), jwks_uri: IssuerUrl }).parse(parseJson(text));
+    const { jwks_uri } = z.object({ issuer: z.literal(issuer), jwks_uri: KeysUrl }).parse(parseJson(text));
     return createRemoteJWKSet(new URL(jwks_uri));
   }
 }

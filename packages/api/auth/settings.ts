@@ -1,7 +1,6 @@
 // Who may call from where. The same variables set it for `p8 dev` and on Lambda.
-import { z } from 'zod';
-import { check } from '../input.ts';
-import { Name } from '../schemas.ts';
+// Every cold start reads them, so they are checked without Zod.
+import { Refusal } from '../../values/errors.ts';
 
 export interface OidcOptions {
   /** Exactly as in the `iss` claim: Auth0's ends in a slash, and Cognito's does not. */
@@ -29,61 +28,60 @@ export interface AccessOptions {
   oidc?: OidcOptions;
 }
 
-const Words = z.string().transform((list) => list.split(/[\s,]+/).filter(Boolean));
+const OIDC_SETTINGS = [
+  'P8_OIDC_ISSUER',
+  'P8_OIDC_AUDIENCE',
+  'P8_OIDC_TENANT',
+  'P8_OIDC_TENANT_CLAIM',
+  'P8_OIDC_CREATE_TENANTS',
+  'P8_OIDC_USER_CLAIM',
+  'P8_OIDC_ROLES',
+  'P8_OIDC_ROLES_CLAIM',
+] as const;
 
-const Origin = z
-  .string()
-  .refine((text) => /^https?:\/\/[^/*?#@]+\/?$/i.test(text) && URL.canParse(text), {
-    error: 'must be an origin such as https://app.example.com, with no path or wildcard',
-  })
-  .transform((text) => new URL(text).origin);
+export type AccessSettings = Partial<Record<'P8_CORS_ORIGINS' | (typeof OIDC_SETTINGS)[number], string>>;
 
 /** Whoever could change what is fetched from here could sign in as anyone. */
-export const IssuerUrl = z
-  .string()
-  .refine((text) => /^(https:\/\/|http:\/\/(localhost|127\.0\.0\.1)(:\d+)?(\/|$))/.test(text) && URL.canParse(text), {
-    error: 'must be an https:// URL',
-  });
-
-const Cors = z.object({ P8_CORS_ORIGINS: Words.pipe(z.array(Origin)).optional() });
-
-const Oidc = z.object({
-  P8_OIDC_ISSUER: IssuerUrl,
-  P8_OIDC_AUDIENCE: Words,
-  P8_OIDC_TENANT: Name.optional(),
-  P8_OIDC_TENANT_CLAIM: z.string().optional(),
-  P8_OIDC_CREATE_TENANTS: z.stringbool('must be true or false').optional(),
-  P8_OIDC_USER_CLAIM: z.string().optional(),
-  P8_OIDC_ROLES: Words.refine((roles) => !roles.includes('operator'), 'must not include operator').optional(),
-  P8_OIDC_ROLES_CLAIM: z.string().optional(),
-});
-
-const OidcWithTenant = Oidc.refine((given) => !given.P8_OIDC_TENANT !== !given.P8_OIDC_TENANT_CLAIM, {
-  path: ['P8_OIDC_TENANT'],
-  error: 'set either this or P8_OIDC_TENANT_CLAIM',
-});
-
-export type AccessSettings = Partial<Record<keyof typeof Cors.shape | keyof typeof Oidc.shape, string>>;
+export function isIssuerUrl(text: string): boolean {
+  return /^(https:\/\/|http:\/\/(localhost|127\.0\.0\.1)(:\d+)?(\/|$))/.test(text) && URL.canParse(text);
+}
 
 /** An empty variable counts as unset. */
 export function readAccess(settings: AccessSettings): AccessOptions {
-  const given = Object.fromEntries(
-    Object.entries(settings).flatMap(([name, text]) => (text ? [[name, text.trim()]] : [])),
+  const given: AccessSettings = Object.fromEntries(
+    Object.entries(settings).map(([name, text]) => [name, text?.trim() || undefined]),
   );
-  const corsOrigins = check(Cors, given).P8_CORS_ORIGINS;
-  if (!Object.keys(Oidc.shape).some((name) => name in given)) return { corsOrigins };
-  const read = check(OidcWithTenant, given);
-  const oidc = {
-    issuer: read.P8_OIDC_ISSUER,
-    audience: read.P8_OIDC_AUDIENCE,
-    tenant: read.P8_OIDC_TENANT,
-    tenantClaim: read.P8_OIDC_TENANT_CLAIM,
-    createTenants: read.P8_OIDC_CREATE_TENANTS,
-    userClaim: read.P8_OIDC_USER_CLAIM,
-    roles: read.P8_OIDC_ROLES,
-    rolesClaim: read.P8_OIDC_ROLES_CLAIM,
-  };
-  return { corsOrigins, oidc };
+  const corsOrigins = wordsOf(given.P8_CORS_ORIGINS)?.map(readOrigin);
+  return OIDC_SETTINGS.some((name) => given[name]) ? { corsOrigins, oidc: readOidc(given) } : { corsOrigins };
+}
+
+function readOrigin(text: string): string {
+  if (/^https?:\/\/[^/*?#@]+\/?$/i.test(text) && URL.canParse(text)) return new URL(text).origin;
+  throw wrong('P8_CORS_ORIGINS', 'must list origins such as https://app.example.com, with no path or wildcard');
+}
+
+function readOidc(given: AccessSettings): OidcOptions {
+  const { P8_OIDC_ISSUER: issuer = '', P8_OIDC_TENANT: tenant, P8_OIDC_TENANT_CLAIM: tenantClaim } = given;
+  const audience = wordsOf(given.P8_OIDC_AUDIENCE);
+  const roles = wordsOf(given.P8_OIDC_ROLES);
+  const create = given.P8_OIDC_CREATE_TENANTS?.toLowerCase() ?? 'false';
+  if (!isIssuerUrl(issuer)) throw wrong('P8_OIDC_ISSUER', 'must be an https:// URL');
+  if (!audience?.length) throw wrong('P8_OIDC_AUDIENCE', 'is required');
+  if (!tenant === !tenantClaim) throw wrong('P8_OIDC_TENANT', 'set either this or P8_OIDC_TENANT_CLAIM');
+  if (tenant && !/^\P{Cc}{1,200}$/u.test(tenant))
+    throw wrong('P8_OIDC_TENANT', 'must be a name of up to 200 characters');
+  if (!['true', 'false'].includes(create)) throw wrong('P8_OIDC_CREATE_TENANTS', 'must be true or false');
+  if (roles?.includes('operator')) throw wrong('P8_OIDC_ROLES', 'must not include operator');
+  const { P8_OIDC_USER_CLAIM: userClaim, P8_OIDC_ROLES_CLAIM: rolesClaim } = given;
+  return { issuer, audience, tenant, tenantClaim, createTenants: create === 'true', userClaim, roles, rolesClaim };
+}
+
+function wordsOf(list: string | undefined): string[] | undefined {
+  return list?.split(/[\s,]+/).filter(Boolean);
+}
+
+function wrong(field: keyof AccessSettings, message: string): Refusal {
+  return Refusal.of([{ field, message }]);
 }
 
 /** The variables that `readAccess` reads as these options. */

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { idempotencyKeyOf } from '../input.ts';
 import { json } from '../replies.ts';
 import { type Route, route } from '../route.ts';
-import { AnyObject, ById, Paging, pageOf, StartHeaders, Wait } from '../schemas.ts';
+import { AnyObject, ById, idempotencyKeyOf, Paging, pageOf, StartHeaders, Wait } from '../schemas.ts';
 
 const RunStatus = z.enum(['running', 'waiting', 'succeeded', 'failed', 'cancelled']);
 

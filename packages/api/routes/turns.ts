@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '../../values/json.ts';
-import { idempotencyKeyOf } from '../input.ts';
 import { type Route, route } from '../route.ts';
-import { AnyObject, StartHeaders } from '../schemas.ts';
+import { AnyObject, idempotencyKeyOf, StartHeaders } from '../schemas.ts';
 import { takeTurn } from '../turns.ts';
 import { SessionName, Usage } from './sessions.ts';
 
