@@ -2,8 +2,10 @@
 import { execSync } from 'node:child_process';
 import { cpSync, rmSync } from 'node:fs';
 import { writeEditorSchema } from '../packages/cli/editor-schema.ts';
+import { buildConsole } from '../packages/console/assets.ts';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc --project tsconfig.build.json', { stdio: ['ignore', 2, 2] });
 for (const folder of ['migrations', 'packages/cli/starter']) cpSync(folder, `dist/${folder}`, { recursive: true });
 writeEditorSchema('dist');
+buildConsole('dist/packages/console');

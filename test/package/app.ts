@@ -14,6 +14,6 @@ assert(PercolateStack.prototype instanceof Stack);
 const assets = readdirSync('cdk.out', { recursive: true, encoding: 'utf8' })
   .filter((file) => file.startsWith('asset.'))
   .map((file) => basename(file));
-for (const file of ['api.mjs', 'runner.mjs', 'migrate.mjs', 'bootstrap.sql', 'libpg-query.wasm']) {
+for (const file of ['api.mjs', 'runner.mjs', 'migrate.mjs', 'bootstrap.sql', 'libpg-query.wasm', 'main.css']) {
   assert(assets.includes(file), `no function has ${file}`);
 }

@@ -21,5 +21,8 @@ assert.deepEqual([note.stars, takesText], [5, false]);
 const run = await p8.workflow('add-task').run({ name: 'From the client' });
 assert.deepEqual(run.output, { task: 'From the client', open_tasks: 4 });
 
+assert.match(await (await fetch(server.url)).text(), /<script/);
+assert((await fetch(`${server.url}/?file=main.js`)).ok);
+
 const schema = createRequire(import.meta.url)('percolate-serverless/definitions.schema.json');
 assert.deepEqual(schema, JSON.parse(readFileSync('.p8/definitions.schema.json', 'utf8')));
