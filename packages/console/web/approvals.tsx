@@ -2,15 +2,16 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { readJson } from '../../values/json.ts';
 import { call, path, withQuery } from './api.ts';
+import { Editor } from './fields.tsx';
 import { useAction, useList } from './hooks.ts';
-import { Editor, Problem, Shown, Value } from './parts.tsx';
+import { Problem, Shown, Value } from './parts.tsx';
 import type { Approval } from './shapes.ts';
 import { moment } from './time.ts';
 
 const SHOWN_APPROVALS = 20;
 
 interface Answering {
-  approval: Approval;
+  approval: Pick<Approval, 'run' | 'call' | 'step' | 'index'>;
   onAnswer(): void;
 }
 
@@ -95,7 +96,7 @@ function Decision({ approval, onAnswer }: Answering): VNode {
   );
 }
 
-function Signal({ approval: { run, step, index }, onAnswer }: Answering): VNode {
+export function Signal({ approval: { run, step, index }, onAnswer }: Answering): VNode {
   const [text, setText] = useState('{}');
   const action = useAction();
   async function send(): Promise<void> {

@@ -1,9 +1,11 @@
 import type { VNode } from 'preact';
 import { path, withQuery } from './api.ts';
+import { Choice } from './fields.tsx';
 import { useList, useReply } from './hooks.ts';
-import { Choice, Rows, Shown, Table, Value } from './parts.tsx';
+import { Shown, Value } from './parts.tsx';
 import { type Place, setQuery } from './place.ts';
 import type { Definition, Listed, Page } from './shapes.ts';
+import { Rows, Table } from './tables.tsx';
 import { moment } from './time.ts';
 
 const COUNTS = ['model_calls', 'input_tokens', 'cached_input_tokens', 'output_tokens'] as const;
@@ -58,6 +60,9 @@ function DefinitionView({ kind, name, query }: { kind: string; name: string; que
   const { version, owner, since } = query;
   const definition = useReply<Definition>(withQuery(path`definitions/${kind}/${name}`, { version, owner }));
   const latest = useReply<Definition>(withQuery(path`definitions/${kind}/${name}`, { owner })).value;
+  const settings = definition.value?.document;
+  // Usage names a model as its provider does.
+  const model = `${settings?.api}:${settings?.model}`;
   const versions = latest?.versions ?? [];
   const chosen = versions.find((each) => `${each.version}` === version) ?? versions[0];
   return (
@@ -91,7 +96,9 @@ function DefinitionView({ kind, name, query }: { kind: string; name: string; que
           )}
         </div>
       </div>
-      {(kind === 'agent' || kind === 'model') && <Tokens since={since} keep={(usage) => usage[kind] === name} />}
+      {(kind === 'agent' || (kind === 'model' && settings)) && (
+        <Tokens since={since} keep={(usage) => (kind === 'agent' ? usage.agent === name : usage.model === model)} />
+      )}
       <Shown loaded={definition}>
         {({ document, tools, firings }) => (
           <>
@@ -142,7 +149,7 @@ function Tokens({ since, keep }: { since?: string; keep(usage: Usage): boolean }
               {items.filter(keep).map((row) => (
                 <tr key={`${row.agent} ${row.model}`}>
                   <td>{row.agent}</td>
-                  <td>{row.model}</td>
+                  <td class="word">{row.model}</td>
                   {COUNTS.map((count) => (
                     <td key={count} class="number">
                       {row[count].toLocaleString()}

@@ -1,13 +1,10 @@
 // Pieces that several pages share.
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { ExactNumber, type JsonObject, writeJson } from '../../values/json.ts';
-import { withQuery } from './api.ts';
-import { type Loaded, useReply } from './hooks.ts';
-import type { Page } from './shapes.ts';
+import { writeJson } from '../../values/json.ts';
+import type { Loaded } from './hooks.ts';
 
 const SHOWN_CHARACTERS = 20_000;
-const CELL_CHARACTERS = 200;
 
 export function textOf(value: unknown, indent?: number): string {
   return typeof value === 'string' ? value : writeJson(value, indent);
@@ -69,136 +66,5 @@ export function Fold({ summary, children }: { summary: ComponentChildren; childr
       <summary>{summary}</summary>
       {open && <div class="stack">{children}</div>}
     </details>
-  );
-}
-
-export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }): VNode {
-  return (
-    <div class="card scrolls">
-      <table>
-        <thead>
-          <tr>
-            {columns.map((column) => (
-              <th key={column}>{column}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>{children}</tbody>
-      </table>
-    </div>
-  );
-}
-
-export function Rows({ rows }: { rows: JsonObject[] }): VNode {
-  const columns = [...new Set(rows.flatMap(Object.keys))];
-  return (
-    <Table columns={columns}>
-      {rows.map((row, index) => (
-        <tr key={index}>
-          {columns.map((column) => (
-            <Cell key={column} value={Object.hasOwn(row, column) ? row[column] : null} />
-          ))}
-        </tr>
-      ))}
-    </Table>
-  );
-}
-
-function Cell({ value }: { value: unknown }): VNode {
-  const text = value === null ? '' : textOf(value);
-  if (typeof value === 'number' || value instanceof ExactNumber) return <td class="number">{text}</td>;
-  if (text.length <= CELL_CHARACTERS) return <td class={text.length > 40 ? 'prose' : 'word'}>{text}</td>;
-  return (
-    <td class="prose">
-      <Fold summary={shorten(text, 60)}>
-        <pre>{textOf(value, 2)}</pre>
-      </Fold>
-    </td>
-  );
-}
-
-interface PagedProps<Item> {
-  route: string;
-  live: boolean;
-  children(items: Item[]): ComponentChildren;
-}
-
-/** A list, one page at a time. Give it its route as `key`, so that a new list starts at its first page. */
-export function Paged<Item>({ route, live, children }: PagedProps<Item>): VNode {
-  const [cursors, setCursors] = useState<string[]>([]);
-  const page = useReply<Page<Item>>(withQuery(route, { after: cursors.at(-1) }), {
-    refresh: () => live && 2,
-    revision: live,
-  });
-  const next = page.value?.next;
-  return (
-    <>
-      <Shown loaded={page}>{({ items }) => children(items)}</Shown>
-      {(next || cursors.length > 0) && (
-        <div class="row">
-          <button type="button" disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
-            Previous
-          </button>
-          <button type="button" disabled={!next} onClick={() => next && setCursors([...cursors, next])}>
-            Next
-          </button>
-        </div>
-      )}
-    </>
-  );
-}
-
-interface ChoiceProps {
-  label: string;
-  value?: string;
-  options: string[];
-  /** The name of choosing nothing. */
-  none?: string;
-  onChoose(value: string): void;
-}
-
-export function Choice({ label, value = '', options, none, onChoose }: ChoiceProps): VNode {
-  return (
-    <label>
-      <span>{label}</span>
-      <select value={value} onChange={(event) => onChoose(event.currentTarget.value)}>
-        {none && <option value="">{none}</option>}
-        {options.map((option) => (
-          <option key={option} value={option}>
-            {option}
-          </option>
-        ))}
-      </select>
-    </label>
-  );
-}
-
-interface EditorProps {
-  label: string;
-  value: string;
-  rows: number;
-  /** Enter sends the form, as in a chat. Otherwise Ctrl or ⌘ with Enter does. */
-  prose?: boolean;
-  onEdit(value: string): void;
-}
-
-export function Editor({ label, value, rows, prose, onEdit }: EditorProps): VNode {
-  return (
-    <label class="grows">
-      <span>{label}</span>
-      <textarea
-        class={prose ? undefined : 'code'}
-        spellcheck={prose ?? false}
-        rows={rows}
-        value={value}
-        onInput={(event) => onEdit(event.currentTarget.value)}
-        onKeyDown={(event) => {
-          const sends = prose ? !event.shiftKey : event.ctrlKey || event.metaKey;
-          if (event.key !== 'Enter' || event.isComposing || !sends) return;
-          event.preventDefault();
-          event.currentTarget.form?.requestSubmit();
-        }}
-      />
-    </label>
   );
 }

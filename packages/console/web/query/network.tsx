@@ -38,12 +38,20 @@ function arrange(edges: Edge[]): { vertices: Vertex[]; links: Link[]; cut: boole
     return { source: vertex(from), target: vertex(to), relations: new Set(same.map(({ relation }) => relation)) };
   });
   const vertices = [...byName.values()];
+  // Strong repulsion untangles the branches, before the drawing is pulled into the page's shape.
   forceSimulation(vertices)
-    .force('link', forceLink(links).distance(140))
+    .force('link', forceLink(links).strength(1))
+    .force('charge', forceManyBody().strength(-3000))
+    .velocityDecay(0.15)
+    .stop()
+    .tick(150);
+  forceSimulation(vertices)
+    .force('link', forceLink(links).distance(115))
     .force('charge', forceManyBody().strength(-500))
     .force('collide', forceCollide(36))
     .force('x', forceX().strength(0.02))
-    .force('y', forceY().strength(0.14))
+    .force('y', forceY().strength(0.07))
+    .alpha(0.4)
     .stop()
     .tick(300);
   return { vertices, links, cut: pairs.length > links.length };

@@ -2,9 +2,11 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { isJsonObject, type JsonObject, writeJson } from '../../../values/json.ts';
 import { call, path } from '../api.ts';
+import { Editor } from '../fields.tsx';
 import { useReply } from '../hooks.ts';
-import { Editor, Rows, Shown } from '../parts.tsx';
+import { Shown } from '../parts.tsx';
 import type { Place } from '../place.ts';
+import { Rows } from '../tables.tsx';
 import { type Edge, Network } from './network.tsx';
 
 interface Reply {

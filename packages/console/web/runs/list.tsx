@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path, withQuery } from '../api.ts';
+import { Choice } from '../fields.tsx';
 import { useList } from '../hooks.ts';
-import { Choice, Paged, Status, shorten, Table } from '../parts.tsx';
+import { Status, shorten } from '../parts.tsx';
 import { type Place, setQuery } from '../place.ts';
 import type { Listed, RunSummary } from '../shapes.ts';
+import { Paged, Table } from '../tables.tsx';
 import { elapsed, moment } from '../time.ts';
 import { RunPage } from './run.tsx';
 import { StartRun } from './start.tsx';

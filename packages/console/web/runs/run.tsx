@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { call, path } from '../api.ts';
-import { Approvals } from '../approvals.tsx';
+import { Approvals, Signal } from '../approvals.tsx';
 import { RunTranscript } from '../chat/transcript.tsx';
 import { useAction, useList, useReply } from '../hooks.ts';
 import { Fold, Problem, Shown, Status, Value } from '../parts.tsx';
@@ -30,6 +30,12 @@ export function RunPage({ id, stepId }: { id: string; stepId?: string }): VNode 
   const live = isLive(loaded.value);
   const approvals = useList<Approval>('approvals', { refresh: () => live && 2, revision: loaded.value?.status });
   const waiting = approvals.value?.filter(({ run, root }) => run === id || root === id) ?? [];
+  // An admin may signal a colleague's run, which is not among their own approvals.
+  const takesSignal = (step: Step): boolean =>
+    step.kind === 'signal' &&
+    step.status === 'waiting' &&
+    approvals.value !== undefined &&
+    !waiting.some((each) => each.run === id && each.step === step.id);
   function reload(): void {
     loaded.reload();
     approvals.reload();
@@ -46,6 +52,18 @@ export function RunPage({ id, stepId }: { id: string; stepId?: string }): VNode 
               <div class="stack">
                 <Shown loaded={graph}>{({ steps }) => step && <Dag run={run} shapes={steps} chosen={step.id} />}</Shown>
                 <Timeline run={run} chosen={step?.id} />
+              </div>
+              <div class="stack aside">
+                <Approvals items={waiting} reload={reload} />
+                {step && (
+                  <StepPanel key={step.id} runId={id} step={step}>
+                    {takesSignal(step) && (
+                      <Signal approval={{ run: id, step: step.id, call: null }} onAnswer={reload} />
+                    )}
+                  </StepPanel>
+                )}
+              </div>
+              <div class="stack">
                 <div class="halves">
                   <Value label="Run input" of={run.input} />
                   <Value label="Run output" of={run.output} />
@@ -55,10 +73,6 @@ export function RunPage({ id, stepId }: { id: string; stepId?: string }): VNode 
                     <RunTranscript id={id} revision={run.status} />
                   </Fold>
                 )}
-              </div>
-              <div class="stack aside">
-                <Approvals items={waiting} reload={reload} />
-                {step && <StepPanel key={step.id} runId={id} step={step} />}
               </div>
             </div>
           </>

@@ -2,8 +2,9 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { isJsonObject, type Json, readJson, writeJson } from '../../../values/json.ts';
 import { call, path } from '../api.ts';
+import { Choice, Editor } from '../fields.tsx';
 import { useAction, useReply } from '../hooks.ts';
-import { Choice, Editor, Fold, Problem, Value } from '../parts.tsx';
+import { Fold, Problem, Value } from '../parts.tsx';
 import type { Definition, Run } from '../shapes.ts';
 
 const BLANKS: Record<string, Json> = { integer: 0, number: 0, boolean: false, array: [], object: {} };

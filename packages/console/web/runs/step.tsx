@@ -1,9 +1,10 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { Json } from '../../../values/json.ts';
 import { path, withQuery } from '../api.ts';
 import { useReply } from '../hooks.ts';
-import { Fold, Paged, Problem, Shown, Status, shorten, textOf, Value } from '../parts.tsx';
+import { Fold, Problem, Shown, Status, shorten, textOf, Value } from '../parts.tsx';
 import type { Step } from '../shapes.ts';
+import { Paged } from '../tables.tsx';
 import { elapsed, moment } from '../time.ts';
 
 interface Detail {
@@ -17,15 +18,18 @@ interface Item extends Pick<Step, 'status' | 'result' | 'error'> {
   item: Json;
 }
 
-export function StepPanel({ runId, step }: { runId: string; step: Step }): VNode {
+export function StepPanel({
+  runId,
+  step,
+  children,
+}: {
+  runId: string;
+  step: Step;
+  children: ComponentChildren;
+}): VNode {
   const { id, kind, status, attempts, started_at, finished_at } = step;
   const route = path`runs/${runId}/steps/${id}`;
-  const facts = [
-    kind,
-    `${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}`,
-    started_at && moment(started_at),
-    elapsed(started_at, finished_at),
-  ];
+  const facts = [kind, `${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}`, elapsed(started_at, finished_at)];
   return (
     <section class="card padded stack" aria-label="Step">
       <div>
@@ -34,8 +38,9 @@ export function StepPanel({ runId, step }: { runId: string; step: Step }): VNode
           <Status is={status} />
         </div>
         <p class="quiet">{facts.filter(Boolean).join(' · ')}</p>
+        {started_at && <p class="quiet">Started {moment(started_at)}</p>}
       </div>
-      <Outcome route={route} of={step} />
+
       {kind === 'matrix' && (
         <Paged<Item> route={`${route}/items`} live={status === 'running'}>
           {(items) => (
@@ -61,6 +66,8 @@ export function StepPanel({ runId, step }: { runId: string; step: Step }): VNode
           )}
         </Paged>
       )}
+      <Outcome route={route} of={step} />
+      {children}
     </section>
   );
 }
