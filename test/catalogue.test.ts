@@ -20,7 +20,7 @@ const NEED_NO_CALLER = {
 };
 
 /** What a definer function calls to learn who the caller is, or which lease it acts under. */
-const GUARDS = ['caller', 'hold_lease'];
+const GUARDS = ['caller', 'lock_lease'];
 
 // Each finds one kind of hole. Beside it stands an example, to show that it would be found.
 const HOLES = {

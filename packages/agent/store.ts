@@ -5,6 +5,7 @@ import { Failure, Pause, Refusal } from '../values/errors.ts';
 import { type Json, writeJson } from '../values/json.ts';
 import type { Delegate } from './control/delegate.ts';
 import type { TurnStore } from './loop.ts';
+import type { MessageWriter } from './message-writer.ts';
 import type { ChosenTool } from './server-tools.ts';
 
 export interface Opening {
@@ -48,13 +49,13 @@ export async function beginTurn(
 
 /** `database` acts as the run's owner. An answer is also saved as a record of the entity that `savedAs` gives. */
 export function turnStore(
-  database: Routines,
+  { database, writer }: { database: Routines; writer: MessageWriter },
   lease: string,
   branch: string,
   savedAs: (output: Json) => string | undefined,
 ): TurnStore {
   const store: TurnStore = {
-    record: (messages) => database.call('record_messages', { lease, branch, messages }),
+    record: (messages) => writer.record({ lease, branch, messages }),
     abandon: (messages) => database.call('abandon_turn', { lease, branch, messages }),
     async answer(messages, output) {
       try {

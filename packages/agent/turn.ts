@@ -13,6 +13,7 @@ import { equip } from './discovery/equipment.ts';
 import { wasSaved } from './discovery/records.ts';
 import { fittingHistory } from './fit-history.ts';
 import { runTurn, type TurnEvent } from './loop.ts';
+import type { MessageWriter } from './message-writer.ts';
 import { placing } from './placing.ts';
 import { beginTurn, type Opening, turnStore } from './store.ts';
 
@@ -29,6 +30,7 @@ export interface TurnRequest extends Opening {
 export interface TurnContext extends ModelContext {
   /** Acts as the run's owner. */
   database: Routines;
+  writer: MessageWriter;
   emit?(event: TurnEvent): void;
   /** When this process has to stop, in epoch milliseconds. */
   deadline: number;
@@ -72,7 +74,7 @@ async function beginAndRun(request: TurnRequest, context: TurnContext): Promise<
     limit: limit ?? agent.limit,
     model: fittingHistory(chatModel(begun.model, context), begun.history),
     tools,
-    store: turnStore(database, opening.lease, begun.branch, (output) =>
+    store: turnStore(context, opening.lease, begun.branch, (output) =>
       recordSchema && !wasSaved(output, begun.messages) ? agent.name : undefined,
     ),
     judge: answer.judge,

@@ -99,7 +99,7 @@ grant execute on function p8_core.narrow to p8_runner;
 create or replace function p8_core.act_as(_user_id uuid) returns boolean
 language plpgsql security definer as $$
 begin
-  perform p8_core.seal(_user_id), p8_core.relay_myself();
+  perform set_config('p8.caller', p8_core.sealed(p8_core.identity_of(_user_id)), true), p8_core.relay_myself();
   return true;
 end $$;
 

@@ -30,7 +30,7 @@ begin
     perform p8_core.refuse(404, format('there is no run %s', _run_id));
   elsif exists (
     select from p8_core.sessions
-    where (tenant_id, owner_id) = (p8.tenant_id(), p8.user_id()) and (name = _session or id = p8_core.uuid_or_null(_session))
+    where id = (select p8_core.session_of(p8.tenant_id(), p8.user_id(), _session))
       and not p8_core.session_in_reach(id, _agents)
   ) then
     perform p8_core.refuse(404, 'there is no such session');

@@ -14,16 +14,31 @@ begin
   return open;
 end $$;
 
--- The fence around a handler's own writes. The lock keeps the lease from being taken away before they commit.
+-- Keeps a running step's lease from being taken away before this transaction commits. All nulls if it has ended, and
+-- without `_wait` also if someone else has the row.
+create or replace function p8_core.lock_lease(_lease text, _wait boolean) returns p8_core.open_steps
+language plpgsql as $$
+declare
+  parts text[] := string_to_array(_lease, '_');
+  open p8_core.open_steps;
+begin
+  if _wait then
+    select * into open from p8_core.open_steps
+    where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int for share;
+  else
+    select * into open from p8_core.open_steps
+    where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int for share skip locked;
+  end if;
+  return case when open.lease = parts[4]::uuid and open.state = 'running' then open end;
+end $$;
+
+-- The fence around a handler's own writes.
 create or replace function p8_core.hold_lease(_lease text) returns p8_core.open_steps
 language plpgsql security definer as $$
 declare
-  open p8_core.open_steps := p8_core.leased_step(_lease);
+  open p8_core.open_steps := p8_core.lock_lease(_lease, true);
 begin
-  perform from p8_core.open_steps
-  where run_id = open.run_id and step_no = open.step_no and item = open.item and lease = open.lease and state = 'running'
-  for share;
-  if not found then
+  if open.run_id is null then
     perform p8_core.refuse(409, 'this lease has ended: the step was cancelled, finished or given to another attempt');
   end if;
   return open;

@@ -6,12 +6,11 @@ declare
   session_id uuid;
 begin
   loop
-    select s.id into session_id from p8_core.sessions s
-    where (s.tenant_id, s.owner_id) = (_step.tenant_id, _step.owner_id)
-      and (s.name = _session or s.id = p8_core.uuid_or_null(_session))
-    order by s.name = _session limit 1
-    for no key update;
-    if not found then
+    session_id := p8_core.session_of(_step.tenant_id, _step.owner_id, _session);
+    if session_id is not null then
+      select s.id into session_id from p8_core.sessions s where s.id = session_id for no key update;
+    end if;
+    if session_id is null then
       insert into p8_core.sessions (tenant_id, owner_id, created_at, name)
       values (_step.tenant_id, _step.owner_id, p8_core.now(), _session)
       on conflict do nothing
@@ -27,7 +26,23 @@ create or replace function p8_core.uuid_or_null(_text text) returns uuid
 language sql immutable
 return case when _text ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' then _text::uuid end;
 
-grant execute on function p8_core.uuid_or_null to p8_api;
+-- A user's session with this id, or else this name. Two lookups, since an OR would read all of that user's sessions.
+create or replace function p8_core.session_of(_tenant_id uuid, _owner_id uuid, _session text) returns uuid
+language plpgsql stable as $$
+declare
+  given_id uuid := p8_core.uuid_or_null(_session);
+  session p8_core.sessions;
+begin
+  if given_id is not null then
+    select * into session from p8_core.sessions where id = given_id;
+  end if;
+  if session.owner_id is distinct from _owner_id then
+    select * into session from p8_core.sessions where tenant_id = _tenant_id and owner_id = _owner_id and name = _session;
+  end if;
+  return session.id;
+end $$;
+
+grant execute on function p8_core.uuid_or_null, p8_core.session_of to p8_api;
 
 -- Stores a turn at the end of its branch, with its question. Under its session's lock.
 create or replace function p8_core.insert_turn(_turn p8_core.turns, _question json) returns p8_core.turns

@@ -1,11 +1,7 @@
 -- The caller's own session with this name or id, as p8_core.lock_session would find it.
 create or replace function p8_core.own_session(_session text) returns uuid
 language sql stable
-return (
-  select id from p8_core.sessions
-  where (tenant_id, owner_id) = (p8.tenant_id(), p8.user_id()) and (name = _session or id = p8_core.uuid_or_null(_session))
-  order by name = _session limit 1
-);
+return p8_core.session_of(p8.tenant_id(), p8.user_id(), _session);
 
 -- The last turn of an AG-UI thread, if it has one. `asked` is what the client called its question, and `run` is null
 -- once the run has been pruned.
