@@ -1,6 +1,7 @@
 // node infra/build.js ENTRY FOLDER: bundles one module, and prints the files that went in.
 // It is a process of its own because constructs are made synchronously, and esbuild's plugins are not.
 import { relative, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
 const [entry = '', outdir] = process.argv.slice(2);
@@ -31,20 +32,39 @@ const englishZod = {
   },
 };
 
+/** @param {string} file */
+async function isCommonJs(file) {
+  const { metafile } = await build({
+    entryPoints: [file],
+    write: false,
+    metafile: true,
+    format: 'esm',
+    logLevel: 'error',
+  });
+  return Object.values(metafile.inputs).some(({ format }) => format === 'cjs');
+}
+
 /**
  * A file that is split off from a CommonJS package exports only `default`. This gives it the names that Node would.
  * @type {import('esbuild').Plugin}
  */
 const namedExports = {
   name: 'named-exports',
-  setup({ onResolve, onLoad }) {
+  setup({ onResolve, onLoad, resolve: find }) {
     const namespace = 'named-exports';
-    onResolve({ filter: /^(undici$|ajv\/)/ }, ({ path, kind }) =>
-      kind === 'dynamic-import' ? { path, namespace } : null,
-    );
+    onResolve({ filter: /^[^.]/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (kind !== 'dynamic-import' || pluginData === namespace) return null;
+      const found = await find(path, { kind, resolveDir, pluginData: namespace });
+      if (!found.path || found.external || !(await isCommonJs(found.path))) return null;
+      return { path: relative('.', found.path), namespace };
+    });
     onLoad({ filter: /./, namespace }, async ({ path }) => {
-      const names = Object.keys(await import(path)).filter((name) => /^[a-z]\w*$/i.test(name));
-      return { contents: `export { ${names} } from '${path}'`, resolveDir: process.cwd() };
+      const names = Object.keys(await import(pathToFileURL(path).href)).filter((name) => name !== 'default');
+      const named = names
+        .map((name) => JSON.stringify(name))
+        .map((name, n) => `const _${n} = all[${name}]; export { _${n} as ${name} };`);
+      const contents = `const all = require(${JSON.stringify(`./${path}`)}); export default all; ${named.join('')}`;
+      return { contents, resolveDir: '.' };
     });
   },
 };

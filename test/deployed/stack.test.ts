@@ -1,4 +1,5 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { setUpRoastery } from '../../examples/roastery/set-up.ts';
 import { startScriptedModel } from '../../examples/scripted-model.ts';
@@ -31,11 +32,17 @@ describe.runIf(canRun)('the synthesized stack, on stand-ins for AWS (needs TEST_
   let api;
   let model;
   let collector;
+  let issuer;
+  let pair;
 
   beforeAll(async () => {
     collector = await startService(() => ({}));
-    started.push(collector);
-    stack = await deploy({ ...SETTINGS, otlpEndpoint: collector.url }, started);
+    pair = await generateKeyPair('RS256');
+    const keys = [await exportJWK(pair.publicKey)];
+    issuer = await startService(() => ({ json: { issuer: issuer.url, jwks_uri: `${issuer.url}/keys`, keys } }));
+    started.push(collector, issuer);
+    const oidc = { issuer: issuer.url, audience: 'ours', tenant: 'customers', createTenants: true };
+    stack = await deploy({ ...SETTINGS, oidc, otlpEndpoint: collector.url }, started);
     stack.secrets.set(SETTINGS.otlpHeadersSecret, 'x-team=made-up');
     api = clientFor(stack);
     model = await startScriptedModel(() => ({ text: 'Hello from the stack.' }));
@@ -70,6 +77,17 @@ describe.runIf(canRun)('the synthesized stack, on stand-ins for AWS (needs TEST_
       onTestFinished(() => example.close());
       const output = { ticket: 'T-1001', reply: expect.any(String) };
       expect(await api.run(example.workflow, example.input)).toMatchObject({ status: 'succeeded', output });
+    });
+
+    test('for a JWT from a listed origin', async () => {
+      const jwt = await new SignJWT({ iss: issuer.url, aud: 'ours', sub: 'kim' })
+        .setProtectedHeader({ alg: 'RS256' })
+        .setExpirationTime('1h')
+        .sign(pair.privateKey);
+      const headers = { authorization: `Bearer ${jwt}`, origin: SETTINGS.corsOrigins };
+      const reply = await fetch(`${api.url}/v1/me`, { headers });
+      expect(await reply.json()).toMatchObject({ tenant: 'customers', name: 'kim', roles: ['member'] });
+      expect(reply.headers.get('access-control-allow-origin')).toBe(SETTINGS.corsOrigins);
     });
 
     test('for both sides of MCP', async () => {
