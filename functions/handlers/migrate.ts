@@ -16,7 +16,7 @@ export interface MigrationResources {
 
 /** Every part is safe to repeat. */
 export function migrateHandler(resources: MigrationResources): Handler<unknown, void> {
-  return wrap(async () => {
+  const run = async (): Promise<void> => {
     const { passwords, operatorKey } = await resources.secrets();
     const admin = await resources.connect();
     try {
@@ -35,5 +35,7 @@ export function migrateHandler(resources: MigrationResources): Handler<unknown, 
     } finally {
       await admin.close();
     }
-  });
+  };
+  // `cdk deploy` shows the error to whoever deploys.
+  return wrap(run, { plainErrors: true });
 }

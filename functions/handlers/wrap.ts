@@ -1,19 +1,30 @@
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { flushTelemetry } from '../../packages/telemetry/telemetry.ts';
-import { logError } from '../../packages/values/log.ts';
+import { errorType, logError } from '../../packages/values/log.ts';
 import { openTelemetry } from '../resources/telemetry.ts';
 
 export type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
 
+interface Options {
+  streamifyResponse?: boolean;
+  /** Lets an error out whole. Only for a function that handles no caller's data. */
+  plainErrors?: boolean;
+}
+
 /** The middleware that every function has. One that streams is not done when its handler is, so it flushes by itself. */
 export function wrap<Event, Result>(
   handler: Handler<Event, Result>,
-  options: { streamifyResponse?: boolean } = {},
+  { plainErrors, ...options }: Options = {},
 ): Handler<Event, Result> {
   openTelemetry();
   const wrapped = middy<Event, Result>(options)
     .onError(({ error, context }) => logError('invocation failed', error, { request_id: context.awsRequestId }))
     .handler(handler);
-  return options.streamifyResponse ? wrapped : (event, context) => wrapped(event, context).finally(flushTelemetry);
+  const invoke: Handler<Event, Result> = (...args) =>
+    wrapped(...args).catch((error) => {
+      // Lambda logs a thrown error with all of its fields, and Postgres puts the values of a row in those.
+      throw plainErrors ? error : new Error(`the invocation failed (${errorType(error)}); its log has the cause`);
+    });
+  return options.streamifyResponse ? invoke : (event, context) => invoke(event, context).finally(flushTelemetry);
 }
