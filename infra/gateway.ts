@@ -1,4 +1,4 @@
-import { Duration, Names } from 'aws-cdk-lib';
+import { Duration, Names, Token } from 'aws-cdk-lib';
 import * as apigateway from 'aws-cdk-lib/aws-apigateway';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
@@ -63,7 +63,8 @@ export class Gateway extends Construct {
     // The gateway's own errors, such as a 429, cannot choose among origins, and echoing one would allow them all.
     const [origin, ...others] = props.corsOrigins ?? [];
     if (!origin || others.length > 0) return;
-    const responseHeaders = { 'Access-Control-Allow-Origin': `'${origin.replace(/\/$/, '')}'` };
+    const asBrowsersSend = Token.isUnresolved(origin) ? origin : new URL(origin).origin;
+    const responseHeaders = { 'Access-Control-Allow-Origin': `'${asBrowsersSend}'` };
     for (const type of [apigateway.ResponseType.DEFAULT_4XX, apigateway.ResponseType.DEFAULT_5XX]) {
       this.api.addGatewayResponse(type.responseType, { type, responseHeaders });
     }

@@ -1,4 +1,4 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration } from 'aws-cdk-lib';
 import { Trigger } from 'aws-cdk-lib/triggers';
 import { Construct } from 'constructs';
 import type { Postgres } from './database.ts';
@@ -8,11 +8,18 @@ import { grantReadValue, type Secrets } from './secrets.ts';
 
 const TIMEOUT = Duration.minutes(14);
 
+interface MigrationProps {
+  network: Network;
+  postgres: Postgres;
+  secrets: Secrets;
+  deploymentName: string;
+}
+
 /** Runs the migrate function during a deploy, whenever its code, migrations or settings have changed. */
 export class Migration extends Construct {
   readonly trigger: Trigger;
 
-  constructor(scope: Construct, id: string, props: { network: Network; postgres: Postgres; secrets: Secrets }) {
+  constructor(scope: Construct, id: string, props: MigrationProps) {
     super(scope, id);
     const { network, postgres, secrets } = props;
     const handler = new BundledFunction(this, 'migrate', { kind: 'migrate', network, timeout: TIMEOUT });
@@ -25,7 +32,7 @@ export class Migration extends Construct {
       P8_OPERATOR_KEY_SECRET: secrets.operatorKey.secretArn,
       P8_RELAY_ARN: postgres.relayArn,
       P8_LOG_LEVEL: 'info',
-      P8_DEPLOYMENT: Stack.of(this).stackName,
+      P8_DEPLOYMENT: props.deploymentName,
     });
 
     this.trigger = new Trigger(this, 'Trigger', {

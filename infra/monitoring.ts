@@ -10,8 +10,11 @@ import type { LogLevel } from '../packages/values/log.ts';
 import type { BundledFunction } from './function.ts';
 import type { Functions } from './functions.ts';
 import type { Queues } from './queues.ts';
+import { grantReadValue } from './secrets.ts';
 
 export interface MonitoringOptions {
+  /** The metrics' `Deployment` dimension. By default, one for this construct alone. */
+  deploymentName?: string;
   /** Default `info`. */
   logLevel?: LogLevel;
   /** The base URL of an OTLP/HTTP collector. Without it, nothing is traced. */
@@ -21,6 +24,7 @@ export interface MonitoringOptions {
 }
 
 interface MonitoringProps extends MonitoringOptions {
+  deploymentName: string;
   functions: Functions;
   queues: Queues;
 }
@@ -31,10 +35,11 @@ const period = Duration.minutes(5);
 export class Monitoring extends Construct {
   /** Told when an alarm starts and when it ends. */
   readonly topic: Topic;
-  readonly #deployment = Stack.of(this).stackName;
+  readonly #deployment: string;
 
   constructor(scope: Construct, id: string, props: MonitoringProps) {
     super(scope, id);
+    this.#deployment = props.deploymentName;
     const { api, runner, deadLetter, relay, tick } = props.functions;
     const { work, deadLetters } = props.queues;
     const lambdas = { api, runner, deadLetter, relay, tick };
@@ -102,7 +107,7 @@ export class Monitoring extends Construct {
     for (const lambda of all) lambda.configure({ P8_LOG_LEVEL: logLevel, P8_DEPLOYMENT: this.#deployment });
     for (const lambda of tracing) {
       lambda.configure({ OTEL_EXPORTER_OTLP_ENDPOINT: otlpEndpoint, P8_OTLP_HEADERS_SECRET: otlpHeadersSecret });
-      secret?.grantRead(lambda);
+      if (secret) grantReadValue(secret, lambda);
     }
   }
 

@@ -42,6 +42,8 @@ export class Percolate extends Construct {
       arnFormat: ArnFormat.COLON_RESOURCE_NAME,
     });
 
+    // Under a shared name, one deployment's ticks would hide another's silence.
+    const { deploymentName = Names.uniqueResourceName(this, {}) } = props;
     const network = new Network(this, 'Network', props);
     const secrets = new Secrets(this, 'Secrets', props);
     const postgres = props.databaseUrl
@@ -49,7 +51,7 @@ export class Percolate extends Construct {
       : new Aurora(this, 'Aurora', { ...props, network, secrets, relayArn });
     const queues = new Queues(this, 'Queues');
     const functions = new Functions(this, 'Functions', { ...props, network, postgres, queues, secrets, relayName });
-    new Migration(this, 'Migration', { network, postgres, secrets }).trigger.executeBefore(functions);
+    new Migration(this, 'Migration', { network, postgres, secrets, deploymentName }).trigger.executeBefore(functions);
     // Or the first ticks would find a proxy with no cluster behind it.
     functions.node.addDependency(...postgres.needsLogins);
 
@@ -58,7 +60,7 @@ export class Percolate extends Construct {
     this.queues = queues;
     this.functions = functions;
     this.gateway = new Gateway(this, 'Gateway', { ...props, handler: functions.api });
-    this.monitoring = new Monitoring(this, 'Monitoring', { ...props, functions, queues });
+    this.monitoring = new Monitoring(this, 'Monitoring', { ...props, deploymentName, functions, queues });
     acknowledgeExceptions(this);
   }
 }

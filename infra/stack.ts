@@ -7,6 +7,7 @@ export class PercolateStack extends Stack {
     super(scope, id, props);
     const { gateway, secrets, functions, monitoring } = new Percolate(this, 'P8', {
       credentialsPrefix: `${this.stackName}/credentials/`,
+      deploymentName: this.stackName,
       ...props,
     });
     const url = gateway.api.url.replace(/\/$/, '');

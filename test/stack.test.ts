@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { addChecks } from '../infra/checks.ts';
 import { propsFromContext } from '../infra/context.ts';
 import { Percolate, PercolateStack } from '../infra/index.ts';
+import { readAccess } from '../packages/api/auth/settings.ts';
 
 const SERVING = ['api', 'runner', 'relay', 'dead-letter', 'tick'];
 const folder = mkdtempSync(join(tmpdir(), 'p8-stack-'));
@@ -175,6 +176,31 @@ test('without the proxy, a function reads the password of its own login and trus
   expect(NODE_EXTRA_CA_CERTS).toBe('/var/runtime/ca-cert.pem');
 });
 
+test('sign-in and retention settings reach the functions that read them', () => {
+  const oidc = {
+    issuer: 'https://id.example.com/',
+    audience: ['web', 'phone'],
+    tenantClaim: 'org_id',
+    createTenants: true,
+    userClaim: 'email',
+    roles: ['viewer'],
+    rolesClaim: 'groups',
+  };
+  const stack = synthesize({ oidc, corsOrigins: 'https://App.example.com:443/', retentionDays: '7' });
+  const known = Object.entries(stack.settings('api')).filter(([, value]) => typeof value === 'string');
+  expect(readAccess(Object.fromEntries(known))).toEqual({ oidc, corsOrigins: ['https://app.example.com'] });
+  expect(stack.settings('tick')).toMatchObject({ P8_RETENTION_DAYS: '7', P8_DEPLOYMENT: 'Percolate' });
+  const allowed = { 'gatewayresponse.header.Access-Control-Allow-Origin': "'https://app.example.com'" };
+  expect(stack.all('AWS::ApiGateway::GatewayResponse')).toMatchObject([
+    { ResponseType: 'DEFAULT_4XX', ResponseParameters: allowed },
+    { ResponseType: 'DEFAULT_5XX', ResponseParameters: allowed },
+  ]);
+});
+
+test('a wrong sign-in setting stops the synthesis', () => {
+  expect(() => synthesize({ oidc: { issuer: 'https://id.example.com/', audience: 'web' } })).toThrow('P8_OIDC_TENANT');
+});
+
 test("with a Postgres of its own, only the migration gets the admin's password", () => {
   const databaseUrl = 'postgres://admin:secret@postgres/percolate?sslmode=disable';
   const stack = synthesize({ databaseUrl });
@@ -198,6 +224,10 @@ test("two deployments in a user's own stack and VPC share no name", () => {
     ...stack.all('AWS::Lambda::Function').flatMap(({ FunctionName }) => FunctionName ?? []),
   ];
   expect(new Set(names).size).toBe(8);
+  const dimensions = stack
+    .all('AWS::Lambda::Function')
+    .flatMap(({ Environment }) => Environment?.Variables.P8_DEPLOYMENT ?? []);
+  expect(new Set(dimensions).size).toBe(2);
 });
 
 test('a new finding of cdk-nag fails the synthesis, even on a role that has exceptions', () => {
@@ -207,7 +237,7 @@ test('a new finding of cdk-nag fails the synthesis, even on a role that has exce
   expect(() => app.synth()).toThrow('AwsSolutions-IAM5[Resource::*]');
 });
 
-test.each([{ proxy: 'maybe' }, { runnerConcurrency: '1' }, { maxCapacity: 'big' }])(
+test.each([{ proxy: 'maybe' }, { runnerConcurrency: '1' }, { maxCapacity: 'big' }, { retentionDays: '0' }])(
   '%j is refused by name',
   (context) => {
     expect(() => synthesize(context)).toThrow(Object.keys(context)[0]);
