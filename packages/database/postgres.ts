@@ -6,6 +6,9 @@ import { listen } from './listener.ts';
 /** Twelve may be busy with users' SQL, which leaves eight for reads, results and heartbeats. */
 const POOL_SIZE = 20;
 
+/** A new connection compiles and plans every routine again, which takes tens of milliseconds. */
+const IDLE_MS = 10 * 60_000;
+
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: string) => text };
 
 const statementNames = new Map<string, string>();
@@ -19,6 +22,7 @@ function statementName(sql: string): string {
 export function postgresDriver(config: pg.PoolConfig): Driver {
   const pool = new pg.Pool({
     max: POOL_SIZE,
+    idleTimeoutMillis: IDLE_MS,
     connectionTimeoutMillis: 30_000,
     keepAlive: true,
     ...config,

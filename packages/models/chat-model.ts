@@ -14,6 +14,8 @@ const APIS: Partial<Record<ModelApi, () => Promise<{ chat: ChatApi }>>> = {
   anthropic: () => import('./anthropic.ts'),
 };
 
+const loaded: Partial<Record<ModelApi, Promise<unknown>>> = {};
+
 /** Asks the model, or else each of its fallbacks. The one that answered is asked first the next time. */
 export function chatModel(model: CompiledModel, context: ModelContext): ChatModel {
   let models = [model, ...(model.fallbacks ?? [])].map((one) => singleModel(one, context));
@@ -45,7 +47,8 @@ function singleModel(model: CompiledModel, context: ModelContext): ChatModel {
   const { tool_choice: _choice, parallel_tool_calls: _parallel, ...toolless } = model.options ?? {};
 
   return async (request, emit) => {
-    const { chat } = await load();
+    loaded[model.api] ??= load();
+    const { chat } = await (loaded[model.api] as ReturnType<typeof load>);
     const messages = historyFor(author, request.messages);
     let bytes = 0;
     function pass(delta: Delta): void {

@@ -32,6 +32,7 @@ function withTrace(init?: RequestInit): object | undefined {
 
 export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy }: NetworkOptions): Network {
   const guard = createGuard(policy);
+  let undici: Promise<typeof import('undici')> | undefined;
   let opened: Promise<Dispatcher> | undefined;
 
   function dispatcher(): Promise<Dispatcher> {
@@ -48,7 +49,8 @@ export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy
   }
 
   async function guardedFetch(url: string | URL, init?: RequestInit): Promise<unknown> {
-    const { fetch } = await import('undici');
+    undici ??= import('undici');
+    const { fetch } = await undici;
     try {
       return await fetch(url, { ...withTrace(init), dispatcher: await dispatcher(), redirect: 'manual' });
     } catch (error) {

@@ -4,28 +4,34 @@ returns p8_core.task[]
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
+  items int[] := '{}';
   outcome p8_core.outcome;
   open p8_core.open_steps;
+  opens p8_core.open_steps[] := '{}';
+  results p8_core.step_results[] := '{}';
 begin
   foreach outcome in array _outcomes loop
-    delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = outcome.item
-    returning * into open;
+    items := array_append(items, outcome.item);
+  end loop;
+  for open in delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = any (items) returning * loop
+    opens[array_position(items, open.item)] := open;
+  end loop;
 
+  foreach outcome in array _outcomes loop
+    open := opens[cardinality(results) + 1];
     if outcome.status = 'failed' and _step.kind = 'workflow' then
       outcome.uncertain := p8_core.children_left_effects(_run.id, _step.step_no, outcome.item);
     elsif outcome.status = 'failed' and _step.kind = 'agent' then
       perform p8_core.cancel_orphan_plans(_run.id);
     end if;
-
-    insert into p8_core.step_results
-      (run_id, tenant_id, owner_id, started_at, finished_at, step_no, item, attempts, uncertain, died, status, result, response, error)
-    values (
-      _run.id, _run.tenant_id, _run.owner_id, coalesce(open.started_at, outcome.started_at, moment), moment,
+    results := array_append(results, (
+      _run.id, _run.tenant_id, _run.owner_id, null, coalesce(open.started_at, outcome.started_at, moment), moment,
       _step.step_no, outcome.item, case when outcome.status = 'skipped' then 0 else p8_core.attempts_used(open) end,
       outcome.status = 'failed' and (outcome.uncertain or coalesce(open.uncertain, false)), outcome.died,
       outcome.status, outcome.result, outcome.response, outcome.error
-    );
+    )::p8_core.step_results);
   end loop;
+  insert into p8_core.step_results overriding user value select * from unnest(results);
 
   if _step.role = 'template' then
     return p8_core.tally_children(_run, p8_core.step_of(_run, _step.matrix_no), _outcomes);
