@@ -168,6 +168,14 @@ describe.skipIf(!executablePath)('in Chromium', () => {
     await shows(page.getByRole('log'), 'shop__cancelOrder');
   });
 
+  test('an approver sees the marks that would reorder what they are asked about', async () => {
+    const name = await workflowOf(server, [{ id: 'pay', signal: true, input: { account: '12\u202e43' } }]);
+    const { id } = (await ann.post(`/v1/workflows/${name}/runs`, {})).body;
+    await open(`runs/${id}`);
+    await shows(named('region', 'Approval of pay'), '"account": "12\\u202e43"');
+    await ann.post(`/v1/runs/${id}/cancel`);
+  });
+
   test('a failed run is retried, and then cancelled', async () => {
     given.serve = () => ({ status: 400, json: { why: HOSTILE } });
     const name = await workflowOf(server, [

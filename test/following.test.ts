@@ -125,10 +125,10 @@ describe('p8 ask', () => {
     const started = launch('packages/cli/main.ts', ['ask', 'Slow'], { env });
     started.stdin.end('\uFEFFHi\r\nthere\r\n');
     const reply = await nextReply();
-    reply.say('Good ');
-    await started.printed(/Good /);
-    reply.finish('\u001b[2Jmorning');
-    expect(await started.ended).toMatchObject({ code: 0, stdout: 'Good \\u001b[2Jmorning\n' });
+    reply.say('Good\r\nday\r');
+    await started.printed(/day/);
+    reply.finish('\n\u001b[2Jmor\rning');
+    expect(await started.ended).toMatchObject({ code: 0, stdout: 'Good\nday\n\\u001b[2Jmor\\u000dning\n' });
     expect((await ann.get(`/v1/runs/${(await lastRun()).id}`)).body.input.input).toBe('Hi\nthere');
   });
 

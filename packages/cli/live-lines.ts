@@ -1,4 +1,4 @@
-import { harmless } from './terminal.ts';
+import { harmless } from '../values/text.ts';
 
 const REDRAW_MILLISECONDS = 100;
 const [NO_WRAP, WRAP, CLEAR_BELOW] = ['\x1b[?7l', '\x1b[?7h', '\r\x1b[J'];

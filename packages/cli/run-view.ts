@@ -1,5 +1,6 @@
 import type { Run } from '../api/routes/runs.ts';
 import { writeJson } from '../values/json.ts';
+import { shorten } from '../values/text.ts';
 import { showLiveLines } from './live-lines.ts';
 import { callApi } from './remote.ts';
 import type { ServerAddress } from './server-file.ts';
@@ -19,16 +20,12 @@ const MOST_HINTS = 5;
 export function describeStep({ id, status, attempts, result, error }: Step, { steps }: Run): string {
   const width = Math.max(...steps.map((step) => step.id.length));
   const tries = attempts > 1 ? `(${attempts} attempts) ` : '';
-  const detail = status === 'succeeded' ? preview(writeJson(result)) : oneLine(error ?? '');
+  const detail = status === 'succeeded' ? shorten(writeJson(result), PREVIEW_CHARACTERS) : oneLine(error ?? '');
   return `  ${id.padEnd(width)}  ${status.padEnd(9)}  ${tries}${detail}`.trimEnd();
 }
 
 function endOf({ finished_at }: Step): number {
   return finished_at ? Date.parse(finished_at) : Number.MAX_SAFE_INTEGER;
-}
-
-function preview(text: string): string {
-  return text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS - 1).toWellFormed()}…` : text;
 }
 
 export function describeRun({ id, workflow, version }: Run): string {

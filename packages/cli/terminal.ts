@@ -1,16 +1,10 @@
 // Everything that the commands print goes through here, since names, results and errors are other people's text.
+
 import { writeJson } from '../values/json.ts';
+import { harmless, textOf } from '../values/text.ts';
 
 export interface Format {
   json?: boolean;
-}
-
-/** Control characters but newline and tab, and the marks that reorder text. */
-const UNSAFE = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
-
-/** The escapes are JSON's, so JSON keeps its meaning. */
-export function harmless(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 export function print(text: string): void {
@@ -38,16 +32,17 @@ export function report({ json }: Format, value: unknown, text: string): void {
 
 /** Text as it is, and anything else as indented JSON. */
 export function readable(value: unknown): string {
-  return typeof value === 'string' ? value : writeJson(value, 2);
+  return textOf(value, 2);
 }
 
 export function oneLine(text: string): string {
   return text.replace(/\s+/g, ' ');
 }
 
-export function table(rows: string[][]): string {
+export function table(cells: string[][]): string {
+  const rows = cells.map((row) => row.map((cell) => harmless(oneLine(cell))));
   const widths: number[] = [];
   for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
-  const align = (row: string[]): string => row.map((cell, at) => oneLine(cell).padEnd(widths[at] ?? 0)).join('  ');
+  const align = (row: string[]): string => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join('  ');
   return rows.map((row) => align(row).trimEnd()).join('\n');
 }

@@ -1,4 +1,5 @@
 import type { AgUiEvent } from '../../api/ag-ui/events.ts';
+import { shorten } from '../../values/text.ts';
 import { oneLine, print, readable, warn, write } from '../terminal.ts';
 
 const SHOWN_CHARACTERS = 160;
@@ -9,14 +10,14 @@ export class TurnView {
   readonly #depths = new Map<string | undefined, number>();
   #midLine = false;
   #hasSpoken = false;
+  /** A carriage return, until the next delta shows whether it ends a line. */
+  #held = '';
 
   show(event: AgUiEvent): void {
     const depth = ('subagentRunId' in event && this.#depths.get(event.subagentRunId)) || 0;
     switch (event.type) {
       case 'TEXT_MESSAGE_CONTENT':
-        if (depth > 0) break;
-        write(event.delta);
-        [this.#midLine, this.#hasSpoken] = [!event.delta.endsWith('\n'), true];
+        if (depth === 0) this.#say(event.delta);
         break;
       case 'TEXT_MESSAGE_END':
         this.#endLine();
@@ -47,6 +48,13 @@ export class TurnView {
     }
   }
 
+  #say(delta: string): void {
+    const text = this.#held + delta;
+    this.#held = text.endsWith('\r') ? '\r' : '';
+    write(this.#held ? text.slice(0, -1) : text);
+    [this.#midLine, this.#hasSpoken] = [!text.endsWith('\n'), true];
+  }
+
   #showCall(id: string): void {
     const call = this.#calls.get(id);
     this.#calls.delete(id);
@@ -55,12 +63,11 @@ export class TurnView {
 
   #note(depth: number, text: string): void {
     this.#endLine();
-    const line = oneLine(text);
-    warn('  '.repeat(depth) + (line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS)}…` : line));
+    warn('  '.repeat(depth) + shorten(oneLine(text), SHOWN_CHARACTERS));
   }
 
   #endLine(): void {
     if (this.#midLine) write('\n');
-    this.#midLine = false;
+    [this.#midLine, this.#held] = [false, ''];
   }
 }

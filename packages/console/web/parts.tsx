@@ -1,18 +1,10 @@
 // Pieces that several pages share.
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { writeJson } from '../../values/json.ts';
+import { harmless, shorten, textOf } from '../../values/text.ts';
 import type { Loaded } from './hooks.ts';
 
 const SHOWN_CHARACTERS = 20_000;
-
-export function textOf(value: unknown, indent?: number): string {
-  return typeof value === 'string' ? value : writeJson(value, indent);
-}
-
-export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
-}
 
 export function Status({ is }: { is: string }): VNode {
   return <span class={`status ${is}`}>{is}</span>;
@@ -28,7 +20,7 @@ export function Problem({ error }: { error?: string | null }): VNode | null {
 
 export function Value({ label, of }: { label: string; of: unknown }): VNode | null {
   const [whole, setWhole] = useState(false);
-  const text = useMemo(() => textOf(of, 2), [of]);
+  const text = useMemo(() => harmless(textOf(of, 2)), [of]);
   if (of === null || of === undefined) return null;
   return (
     <figure>

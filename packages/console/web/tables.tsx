@@ -1,9 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { ExactNumber, type JsonObject } from '../../values/json.ts';
+import { shorten, textOf } from '../../values/text.ts';
 import { withQuery } from './api.ts';
 import { useReply } from './hooks.ts';
-import { Fold, Shown, shorten, textOf } from './parts.tsx';
+import { Fold, Shown } from './parts.tsx';
 import type { Page } from './shapes.ts';
 
 const CELL_CHARACTERS = 200;

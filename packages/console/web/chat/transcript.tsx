@@ -1,7 +1,8 @@
 import { Fragment, type VNode } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
+import { shorten } from '../../../values/text.ts';
 import { path } from '../api.ts';
-import { Fold, Problem, Status, shorten, Value } from '../parts.tsx';
+import { Fold, Problem, Status, Value } from '../parts.tsx';
 import { useFollowing } from './following.ts';
 import { type Message, Thread, type ToolCall } from './thread.ts';
 

@@ -1,6 +1,6 @@
 import { forceCollide, forceLink, forceManyBody, forceSimulation, forceX, forceY } from 'd3-force';
 import type { VNode } from 'preact';
-import { shorten } from '../parts.tsx';
+import { shorten } from '../../../values/text.ts';
 
 export interface Edge {
   from: string;

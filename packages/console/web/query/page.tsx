@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import { isJsonObject, type JsonObject, writeJson } from '../../../values/json.ts';
+import { columnsOf } from '../../../client/columns.ts';
+import { type JsonObject, writeJson } from '../../../values/json.ts';
 import { call, path } from '../api.ts';
 import { Editor } from '../fields.tsx';
 import { useReply } from '../hooks.ts';
@@ -24,7 +25,6 @@ const EXAMPLES = [
   'SEARCH "text" FROM Entity',
   'select * from p8.runs limit 10',
 ];
-const BOOKKEEPING = ['id', 'tenant_id', 'owner_id', 'created_at', 'updated_at'];
 
 export function QueryPage({ query: { q = '' } }: Place): VNode {
   const [text, edit] = useState(q);
@@ -82,16 +82,13 @@ function Answer({ mode, rows, truncated, notes = [] }: Reply): VNode {
       {edges.length > 0 && (
         <Network edges={edges} start={start} linkTo={(name) => path`#/query?q=${`GRAPH ${writeJson(name)}`}`} />
       )}
-      {rows.length > 0 && <Rows rows={mode === 'SQL' ? rows : rows.map(flatten)} />}
+      {rows.length > 0 && <Rows rows={mode === 'SQL' || mode === 'SCHEMA' ? rows : rows.map(flatten)} />}
     </>
   );
 }
 
-/** A record's own fields become columns, and a route reads as one. The drawing has the edges. */
-function flatten({ record, edges: _, ...row }: JsonObject): JsonObject {
+/** A route reads as one column. The drawing has the edges. */
+function flatten({ edges: _, ...row }: JsonObject): JsonObject {
   for (const key of ['path', 'nodes']) if (Array.isArray(row[key])) row[key] = row[key].join(' → ');
-  const fields = Object.entries(isJsonObject(record) ? record : {}).filter(
-    ([key]) => key !== 'name' && !BOOKKEEPING.includes(key),
-  );
-  return { ...row, ...Object.fromEntries(fields.map(([key, value]) => [key in row ? `record.${key}` : key, value])) };
+  return columnsOf(row);
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef } from 'preact/hooks';
+import { shorten } from '../../../values/text.ts';
 import { path } from '../api.ts';
-import { shorten } from '../parts.tsx';
 import type { Run, StepShape } from '../shapes.ts';
 import { BOX, curveThrough, DRAWN_STEPS, draw, nearest } from './layout.ts';
 

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { shorten } from '../../../values/text.ts';
 import { path, withQuery } from '../api.ts';
 import { Choice } from '../fields.tsx';
 import { useList } from '../hooks.ts';
-import { Status, shorten } from '../parts.tsx';
+import { Status } from '../parts.tsx';
 import { type Place, setQuery } from '../place.ts';
 import type { Listed, RunSummary } from '../shapes.ts';
 import { Paged, Table } from '../tables.tsx';

@@ -1,8 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Json } from '../../../values/json.ts';
+import { shorten, textOf } from '../../../values/text.ts';
 import { path, withQuery } from '../api.ts';
 import { useReply } from '../hooks.ts';
-import { Fold, Problem, Shown, Status, shorten, textOf, Value } from '../parts.tsx';
+import { Fold, Problem, Shown, Status, Value } from '../parts.tsx';
 import type { Step } from '../shapes.ts';
 import { Paged } from '../tables.tsx';
 import { elapsed, moment } from '../time.ts';
