@@ -151,6 +151,12 @@ describe('run', () => {
   });
 });
 
+test('a table lines up what it prints, and cuts no character in half', async () => {
+  const query = `select * from (values (e'a\\n\\n\\n b', 1), (chr(27), 2)) as t (x, n)`;
+  expect((await cli(['query', query])).stdout).toBe('x       n\na b     1\n\\u001b  2\n');
+  expect((await cli(['query', "select repeat('😀', 50) as x"])).stdout).toBe(`x\n${'😀'.repeat(39)}…\n`);
+});
+
 test('--version prints the version', async () => {
   expect(await p8(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
 });
@@ -174,9 +180,8 @@ test('load saves records, and names the file that it refuses', async () => {
 });
 
 test('user add prints a key, which P8_KEY uses with the server found above the working folder', async () => {
-  const { key } = JSON.parse(
-    (await cli(['user', 'add', 'ada', '--tenant', 'acme', '--roles', 'viewer,worker', '--json'])).stdout,
-  );
+  const { stdout: key, stderr } = await cli(['user', 'add', 'ada', '--tenant', 'acme', '--roles', 'viewer,worker']);
+  expect(stderr).toContain('Added ada to acme as viewer, worker.');
   const folder = folderWith({
     '.p8/server.json': JSON.stringify({ url: server.url, key: server.key }),
     'deep/file': '',

@@ -175,6 +175,25 @@ describe('a request', () => {
     await expect(p8.sessions.messages('..').next()).rejects.toThrow(/must not be/);
   });
 
+  test('takes a key as a file holds it, and no error quotes a key or a password', async () => {
+    expect((await connect({ url, key: `\uFEFF${key}\r\n` }).me()).name).toBe('operator');
+    for (const [connection, status] of [
+      [{ url, key: `Your key:\n${key}` }, 401],
+      [{ url, key: () => `“${key}”` }, 401],
+      [{ url: `${url}/#key=${key}`, key }, 400],
+      [{ url: `${url}?key=${key}`, key }, 400],
+      [{ url: url.replace('//', `//me:${key}@`), key }, 400],
+    ]) {
+      const error = await failure((async () => connect(connection).me())());
+      expect([error.name, error.status, error.stack.includes(key)]).toEqual(['PercolateError', status, false]);
+    }
+  });
+
+  test('names an idempotency key that no header can hold', async () => {
+    const error = await failure(p8.workflow('any').start({}, { idempotencyKey: 'заказ-1' }));
+    expect([error.status, error.message]).toEqual([400, 'idempotency-key must be one line of Latin-1 text']);
+  });
+
   test('is repeated only when that is safe', async () => {
     await flow('once', { id: 'a', sql: 'select 1' });
     const start = losingReplies(2);

@@ -36,6 +36,10 @@ export class Transport {
 
   constructor({ url, key, retries = 5, fetch: send }: Connection) {
     if (!/^https?:\/\/./i.test(url)) throw invalid('url must start with http:// or https://');
+    // Errors quote the url, and these parts of one may hold a secret, as the console's link does.
+    if (!URL.canParse(url) || /[?#]|^\w+:\/\/[^/]*@/.test(url)) {
+      throw invalid("url must be the server's address alone, with no user name, ? or #");
+    }
     if (!key) throw invalid('key is required');
     this.retries = retries;
     this.#url = url.trim().replace(/\/+$/, '');
@@ -100,7 +104,9 @@ export class Transport {
     const [method, segments, { query = {}, headers, body, signal } = {}] = calling;
     // A URL would resolve these away, and name another route.
     if (segments.some((segment) => /^\.{0,2}$/.test(segment))) throw invalid('a name or id must not be empty, . or ..');
-    const key = typeof this.#key === 'string' ? this.#key : await this.#key();
+    const key = tidyKey(typeof this.#key === 'string' ? this.#key : await this.#key());
+    const [unfit] = given({ ...headers }).find(([, value]) => /[^ -\xff]/.test(value)) ?? [];
+    if (unfit) throw invalid(`${unfit} must be one line of Latin-1 text`);
     const target = `${this.#url}/v1/${segments.map(encodeURIComponent).join('/')}?${new URLSearchParams(given(query))}`;
     const request = new Request(target, {
       method,
@@ -144,6 +150,14 @@ function withoutBigints(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutBigints);
   if (!isJsonObject(value) || typeof value.toJSON === 'function') return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withoutBigints(member)]));
+}
+
+/** Checked here, since fetch's own refusal of a header quotes it. */
+function tidyKey(key: string): string {
+  const tidy = key.trim();
+  if (/^[!-~]+$/.test(tidy)) return tidy;
+  const detail = 'the key must be one word, with no space, line break or character outside ASCII';
+  throw new PercolateError({ status: 401, title: 'Unauthorized', detail });
 }
 
 function given(values: Record<string, unknown>): [string, string][] {
