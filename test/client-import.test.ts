@@ -32,6 +32,9 @@ describe('importing the client', () => {
         if (event.type === 'ANSWER') true satisfies Same<typeof event.output, typeof output>;
         if (event.type === 'TEXT_MESSAGE_CONTENT') event.delta satisfies string;
       }
+      (await p8.agent(Task).ask('')).usage.model_calls satisfies number | undefined;
+      (await p8.runs.get('')).input satisfies unknown;
+      for await (const run of p8.runs.list()) [run.kind, run.error, run.parent, run.finished_at] satisfies (string | null)[];
       p8.worker<{ n: number }>('q', async ({ n }, { signal }) => signal.aborted || n + 1);
       await p8.repository(Task).save([{ name: 1 }]);`;
     writeFileSync(join(folder, 'use.mts'), source);

@@ -213,6 +213,19 @@ describe('a request', () => {
 });
 
 describe('a run', () => {
+  test('has the fields that its type promises, in a list too', async () => {
+    const run = await (await flow('typed', { id: 'a', sql: 'select 1' })).run({ n: 1 });
+    const summary = {
+      kind: 'workflow',
+      error: null,
+      compensation: 'none',
+      parent: null,
+      finished_at: expect.any(String),
+    };
+    expect(run).toMatchObject({ ...summary, input: { n: 1 } });
+    expect(await all(p8.runs.list({ workflow: 'typed' }))).toMatchObject([summary]);
+  });
+
   test('is started once for a key, and waited for past the end of one wait', async () => {
     const gate = await flow('gate', { id: 'open', signal: true });
     const { id } = await gate.start({}, { idempotencyKey: 'k' });

@@ -1,17 +1,8 @@
-import type { Json } from '../values/json.ts';
+import type { Waiting } from '../client/shapes.ts';
 import { callApi } from './remote.ts';
 import type { ServerAddress } from './server-file.ts';
 import { hint, shellWord } from './spelling.ts';
 
-export interface Waiting {
-  run: string;
-  root: string;
-  step: string;
-  index: number | null;
-  call: string | null;
-  tool: string | null;
-  arguments: Json;
-}
 type Page = { items: Waiting[]; next: string | null };
 
 /** The signal steps and tool calls that wait for the caller's answer, in a run and its child runs. */

@@ -11,7 +11,7 @@ export interface StartOptions extends Abortable {
 export interface RunFilter extends Abortable {
   workflow?: string;
   status?: RunStatus;
-  kind?: 'workflow' | 'agent' | 'builtin';
+  kind?: RunSummary['kind'];
   parent?: string;
 }
 

@@ -9,10 +9,15 @@ export type RunStatus = 'running' | 'waiting' | 'succeeded' | 'failed' | 'cancel
 
 export interface RunSummary {
   id: string;
+  kind: 'workflow' | 'agent' | 'builtin';
   workflow: string;
   version: number;
   status: RunStatus;
+  error: string | null;
+  compensation: 'none' | 'running' | 'done' | 'failed';
+  parent: string | null;
   created_at: string;
+  finished_at: string | null;
 }
 
 export interface Step {
@@ -26,9 +31,8 @@ export interface Step {
 }
 
 export interface Run<Output = unknown> extends RunSummary {
+  input: Json;
   output: Output | null;
-  error: string | null;
-  compensation: 'none' | 'running' | 'done' | 'failed';
   steps: Step[];
 }
 
@@ -36,6 +40,8 @@ export interface Usage {
   input_tokens: number;
   cached_input_tokens: number;
   output_tokens: number;
+  /** From `ask` only: a stream's events do not carry it. */
+  model_calls?: number;
 }
 
 /** A tool call that waits for a yes or a no. */

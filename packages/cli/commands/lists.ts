@@ -1,5 +1,6 @@
 import type { RunSummary } from '../../api/routes/runs.ts';
-import { type Json, writeJson } from '../../values/json.ts';
+import type { Waiting } from '../../client/shapes.ts';
+import { writeJson } from '../../values/json.ts';
 import { callApi, findServer } from '../remote.ts';
 import { type Format, report, table } from '../terminal.ts';
 
@@ -22,7 +23,6 @@ export function runs(options: Options): Promise<void> {
 }
 
 export function approvals(options: Options): Promise<void> {
-  type Waiting = StepOfRun & { call: string | null; tool: string | null; arguments: Json; expires_at: string | null };
   return printPage<Waiting>('approvals', options, {
     RUN: (waiting) => waiting.run,
     WORKFLOW: (waiting) => waiting.workflow,
