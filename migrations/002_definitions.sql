@@ -44,6 +44,7 @@ create table p8_core.workflow_steps (
   role text not null,
   needs int[] not null,
   dependents int[] not null,
+  joins int[],
   matrix_no int,
   undo_no int,
   condition jsonb,

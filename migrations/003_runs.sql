@@ -1,6 +1,14 @@
 -- These tables have no foreign keys: each check would lock a row that every concurrent run shares, and only the
 -- engine's routines write here.
 
+-- Domains, since Postgres keeps their checks ready, while it parses a table's again for each statement.
+create domain p8_core.run_status as text
+  constraint run_status_is_known check (value in ('running', 'succeeded', 'failed', 'cancelled'));
+create domain p8_core.compensation as text
+  constraint compensation_is_known check (value in ('none', 'running', 'done', 'failed'));
+create domain p8_core.result_status as text
+  constraint result_status_is_known check (value in ('succeeded', 'failed', 'skipped', 'cancelled'));
+
 create table p8_core.runs (
   id uuid primary key,
   tenant_id uuid not null,
@@ -11,8 +19,8 @@ create table p8_core.runs (
   depth int not null,
   kind text not null,
   workflow text not null,
-  status text not null default 'running',
-  compensation text not null default 'none',
+  status p8_core.run_status not null default 'running',
+  compensation p8_core.compensation not null default 'none',
   -- Set on a root once one of its statements has taken the connection down: its steps then commit one by one.
   one_at_a_time boolean not null default false,
   parent_id uuid,
@@ -28,11 +36,8 @@ create table p8_core.runs (
   input jsonb not null,
   output jsonb,
   error text,
-  constraint run_status_is_known check (status in ('running', 'succeeded', 'failed', 'cancelled')),
   constraint run_finishes_when_it_ends check ((status = 'running') = (finished_at is null)),
-  constraint run_undoes_only_after_failure check (
-    compensation = 'none' or compensation in ('running', 'done', 'failed') and status in ('failed', 'cancelled')
-  )
+  constraint run_undoes_only_after_failure check (compensation = 'none' or error is not null)
 ) with (fillfactor = 85);
 create index runs_by_owner on p8_core.runs (owner_id, id);
 create index runs_by_tenant on p8_core.runs (tenant_id, id);
@@ -44,8 +49,8 @@ create type p8_core.step_state as enum (
   'queued',   -- has work to do inside the database
   'ready',    -- waits for a runner
   'offered',  -- waits for one of the user's workers
-  'running',  -- leased
   'waiting',  -- for a timer, a signal, an approval, a child run or a matrix's children
+  'running',  -- leased; this and what follows hold a lease
   'aborting'  -- closed while leased: undoing waits until the call has stopped
 );
 
@@ -77,7 +82,7 @@ create table p8_core.open_steps (
   child_id uuid,
   last_error text,
   primary key (run_id, step_no, item),
-  constraint lease_only_while_running check ((lease is not null) = (state in ('running', 'aborting'))),
+  constraint lease_only_while_running check ((lease is not null) = (state >= 'running')),
   constraint only_a_wait_has_no_due_time check (due_at is not null or state = 'waiting')
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 create index open_steps_due on p8_core.open_steps (root_id, state, due_at) where due_at is not null;
@@ -97,12 +102,11 @@ create table p8_core.step_results (
   uncertain boolean not null,
   -- Its runner or connection was lost, rather than the step reporting a failure.
   died boolean not null,
-  status text not null,
+  status p8_core.result_status not null,
   result jsonb,
   response jsonb,
   error text,
   primary key (run_id, step_no, item),
-  constraint result_status_is_known check (status in ('succeeded', 'failed', 'skipped', 'cancelled')),
   constraint failure_has_a_reason check (status <> 'failed' or error is not null)
 );
 create index step_results_died on p8_core.step_results (tenant_id, sequence) where died;

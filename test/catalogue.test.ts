@@ -5,7 +5,6 @@ const OURS = `('p8'::regnamespace, 'p8_core'::regnamespace, 'entities'::regnames
 
 /** Definer functions that a step, a SQL login or a route can run without the function checking the caller, and why. */
 const NEED_NO_CALLER = {
-  'p8_core.caller': 'is the check',
   'p8_core.authenticate': 'is given a key instead',
   'p8_core.act_as_key': 'is given a key instead',
   'p8_core.sign_in': 'is given a JWT that the server has verified',
@@ -20,7 +19,7 @@ const NEED_NO_CALLER = {
 };
 
 /** What a definer function calls to learn who the caller is, or which lease it acts under. */
-const GUARDS = ['caller', 'lock_lease'];
+const GUARDS = ['checked_identity', 'lock_lease'];
 
 // Each finds one kind of hole. Beside it stands an example, to show that it would be found.
 const HOLES = {

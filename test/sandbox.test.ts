@@ -64,6 +64,12 @@ describe('the sealed caller', () => {
     expect((await runUnchecked([notesAfter(seal)])).output).toEqual(NOBODY);
   });
 
+  test('a forged seal cannot plant a row through the defaults of its columns', async () => {
+    const forged = `replace(current_setting('p8.caller'), '${mallory.id}', '${alice.id}')`;
+    const insert = `insert into entities.note (name) select 'planted' from set_config('p8.caller', ${forged}, true) returning 1`;
+    expect((await runUnchecked([insert], { write: true })).error).toMatch(/row-level security/);
+  });
+
   test("another transaction's seal means nobody", async () => {
     const [{ seal }] = (await alice.run(await unchecked([`select current_setting('p8.caller') as seal`]))).output;
     expect(seal).toContain(alice.id);

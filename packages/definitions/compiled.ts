@@ -106,6 +106,8 @@ export interface CompiledStep<Kind extends StepKind = StepKind> {
   role: 'main' | 'undo' | 'template';
   needs: number[];
   dependents: number[];
+  /** The dependents that need other steps too. */
+  joins?: number[];
   /** For a template, its matrix. */
   matrix_no: number | null;
   undo_no: number | null;

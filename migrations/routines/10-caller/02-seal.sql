@@ -1,4 +1,4 @@
--- Any statement can call set_config, so the setting p8.caller proves nothing by itself. It holds an identity behind a
+-- Any statement can call set_config, so the setting p8.caller proves nothing by itself. It holds an identity and a
 -- keyed hash that is good for one transaction on one backend.
 
 -- The key comes last and all before it but the identity has a fixed length, so one round of SHA-256 is enough.
@@ -23,15 +23,31 @@ begin
   return identity;
 end $$;
 
+-- An identity as tab-separated fields. Policies want one field, and parsing a whole record would be most of their cost.
+create or replace function p8_core.identity_text(_identity p8_core.identity) returns text
+language plpgsql stable as $$
+begin
+  return _identity.user_id::text || E'\t' || _identity.tenant_id::text || E'\t' || array_to_string(_identity.permissions, ',')
+    || E'\t' || coalesce(_identity.entities::text, '') || E'\t' || _identity.depth::text || E'\t' || _identity.roles::text;
+end $$;
+
+create or replace function p8_core.field(_identity text, _place int) returns text
+language sql immutable
+return split_part(_identity collate "C", E'\t', _place);
+
+create or replace function p8_core.has_permission(_identity text, _permission text) returns boolean
+language sql immutable
+return coalesce(strpos(',' || p8_core.field(_identity, 3) || ',', ',' || _permission || ',') > 0, false);
+
 -- The value of the setting that makes this identity the caller.
 create or replace function p8_core.sealed(_identity p8_core.identity) returns text
 language plpgsql stable as $$
 declare
-  identity text := _identity;
+  identity text := p8_core.identity_text(_identity);
   key bytea;
 begin
   select seal_key into key from p8_core.deployment;
-  return coalesce(p8_core.signature(identity, key) || identity, 'nobody');
+  return coalesce(identity || E'\n' || p8_core.signature(identity, key), 'nobody');
 end $$;
 
 -- Returns the seal that it replaced, for p8_core.unseal.
@@ -49,36 +65,6 @@ language plpgsql as $$
 begin
   perform set_config('p8.caller', _previous, true);
 end $$;
-
--- Null is nobody.
-create or replace function p8_core.caller() returns p8_core.identity
-language plpgsql stable security definer parallel restricted as $$
-declare
-  sealed text := current_setting('p8.caller', true);
-  identity text;
-  key bytea;
-  call_stack text;
-begin
-  if sealed <> '' then
-    select seal_key into key from p8_core.deployment;
-    identity := substr(sealed, 65);
-    if sealed = p8_core.signature(identity, key) || identity then
-      return identity::p8_core.identity;
-    end if;
-    return null;
-  end if;
-
-  -- A step that empties the setting must not become the login that happens to run it, and it cannot hide its own frame.
-  get diagnostics call_stack = pg_context;
-  if strpos(call_stack, '_sandboxed(') > 0 then
-    return null;
-  end if;
-  return p8_core.identity_of(
-    (select user_id from p8_core.logins where login = to_regrole(quote_ident(session_user)))
-  );
-end $$;
-
-grant execute on function p8_core.caller to p8_caller;
 
 -- Holds the caller to some entities for the rest of the transaction. It can take away and never add; null changes nothing.
 create or replace function p8_core.narrow(_entities jsonb) returns void

@@ -4,19 +4,19 @@
 create or replace function p8.user_id() returns uuid
 language plpgsql stable security definer parallel restricted as $$
 begin
-  return (p8_core.caller()).user_id;
+  return p8_core.field(p8_core.checked_identity(), 1)::uuid;
 end $$;
 
 create or replace function p8.tenant_id() returns uuid
 language plpgsql stable security definer parallel restricted as $$
 begin
-  return (p8_core.caller()).tenant_id;
+  return p8_core.field(p8_core.checked_identity(), 2)::uuid;
 end $$;
 
 create or replace function p8.can(permission text) returns boolean
 language plpgsql stable security definer parallel restricted as $$
 begin
-  return coalesce(permission = any ((p8_core.caller()).permissions), false);
+  return p8_core.has_permission(p8_core.checked_identity(), permission);
 end $$;
 
 -- Whether a caller who may have been narrowed reaches this entity. Null stands for data that is not an entity's.
@@ -28,9 +28,12 @@ return (_caller).entities is null or coalesce(_entity = any ((_caller).entities)
 create or replace function p8_core.tenant_if(_permission text, _entity text default null) returns uuid
 language plpgsql stable security definer parallel restricted as $$
 declare
-  caller p8_core.identity := p8_core.caller();
+  identity text := p8_core.checked_identity();
 begin
-  return case when _permission = any (caller.permissions) and p8_core.within(caller, _entity) then caller.tenant_id end;
+  return case
+    when p8_core.has_permission(identity, _permission) and (p8_core.field(identity, 4) = '' or p8_core.within(p8_core.caller(), _entity))
+    then p8_core.field(identity, 2)::uuid
+  end;
 end $$;
 
 -- Whether a definition with these `roles` is open to the caller.

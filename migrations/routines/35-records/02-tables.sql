@@ -11,8 +11,8 @@ begin
   execute format(
     'create table entities.%1$I (
        id uuid default uuidv7() constraint %2$I primary key,
-       tenant_id uuid not null default p8.tenant_id(),
-       owner_id uuid not null default p8.user_id(),
+       tenant_id uuid not null default p8_core.claimed_id(2),
+       owner_id uuid not null default p8_core.claimed_id(1),
        created_at timestamptz not null default now(),
        updated_at timestamptz not null default now()
      );

@@ -13,9 +13,15 @@ begin
   foreach outcome in array _outcomes loop
     items := array_append(items, outcome.item);
   end loop;
-  for open in delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = any (items) returning * loop
-    opens[array_position(items, open.item)] := open;
-  end loop;
+  if cardinality(items) = 1 then
+    -- A loop would open a cursor, which costs more than the delete.
+    delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = outcome.item returning * into open;
+    opens[1] := open;
+  else
+    for open in delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = any (items) returning * loop
+      opens[array_position(items, open.item)] := open;
+    end loop;
+  end if;
 
   foreach outcome in array _outcomes loop
     open := opens[cardinality(results) + 1];
@@ -57,30 +63,25 @@ returns p8_core.task[]
 language plpgsql as $$
 declare
   tasks p8_core.task[] := '{}';
-  dependent record;
+  dependent int;
+  needs int[];
   settled int;
   all_skipped boolean;
 begin
-  for dependent in
-    select step_no, kind, needs from p8_core.workflow_steps
-    where version_id = _run.version_id and step_no = any (_step.dependents)
-    order by step_no
-  loop
+  foreach dependent in array _step.dependents loop
     all_skipped := _skipped;
-    if cardinality(dependent.needs) > 1 then
+    if dependent = any (_step.joins) then
+      needs := (p8_core.step_of(_run, dependent)).needs;
       -- Steps mostly finish in order, so one look at the last need spares a wide join from counting them all each time.
       continue when not exists (
-        select from p8_core.step_results
-        where run_id = _run.id and step_no = dependent.needs[cardinality(dependent.needs)] and item = -1
+        select from p8_core.step_results where run_id = _run.id and step_no = needs[cardinality(needs)] and item = -1
       );
       select count(*), bool_and(status = 'skipped') into settled, all_skipped
       from p8_core.step_results
-      where run_id = _run.id and step_no = any (dependent.needs) and item = -1;
-      continue when settled < cardinality(dependent.needs);
+      where run_id = _run.id and step_no = any (needs) and item = -1;
+      continue when settled < cardinality(needs);
     end if;
-    tasks := array_append(tasks, p8_core.task(
-      _run.id, dependent.step_no, '{-1}', case when all_skipped and dependent.kind <> 'end' then 'skipped' else 'new' end
-    ));
+    tasks := array_append(tasks, p8_core.task(_run.id, dependent, '{-1}', case when all_skipped then 'skipped' else 'new' end));
   end loop;
   return tasks;
 end $$;

@@ -65,7 +65,7 @@ begin
 
   return array(
     select p8_core.task(
-      _run.id, step_no, '{-1}', case when needs <> '{}' and needs <@ skipped and kind <> 'end' then 'skipped' else 'new' end
+      _run.id, step_no, '{-1}', case when needs <> '{}' and needs <@ skipped then 'skipped' else 'new' end
     )
     from p8_core.workflow_steps
     where version_id = _run.version_id and role = 'main' and needs <@ settled and step_no <> all (settled)

@@ -56,7 +56,7 @@ begin
     end if;
     continue when step.role = 'main' and run.status <> 'running';
 
-    if task.stage = 'skipped' then
+    if task.stage = 'skipped' and step.kind <> 'end' then
       _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
     elsif p8_core.is_outbound(step) and not p8_core.runs_user_sql(step, task.stage) then
       -- Calls go last, so that none is made for a run that a step beside it is about to fail.

@@ -23,8 +23,8 @@ begin
   begin
     execute format(
       'alter table %1$s add column if not exists tenant_id uuid, add column if not exists owner_id uuid;
-       alter table %1$s alter tenant_id set default p8.tenant_id(), alter tenant_id set not null,
-         alter owner_id set default p8.user_id(), alter owner_id set not null',
+       alter table %1$s alter tenant_id set default p8_core.claimed_id(2), alter tenant_id set not null,
+         alter owner_id set default p8_core.claimed_id(1), alter owner_id set not null',
       relation
     );
   exception when not_null_violation then

@@ -69,7 +69,9 @@ function withEnd(steps: CompiledStep[], output?: Template): CompiledStep[] {
   const leaves = steps.filter(({ role, dependents }) => role === 'main' && dependents.length === 0);
   for (const leaf of leaves) leaf.dependents.push(steps.length);
   const needs = leaves.map(({ step_no }) => step_no);
-  return [...steps, { ...plainStep(steps.length, '$end', 'end'), needs, input: output ?? resultsOf(leaves) }];
+  const all = [...steps, { ...plainStep(steps.length, '$end', 'end'), needs, input: output ?? resultsOf(leaves) }];
+  for (const step of all) step.joins = step.dependents.filter((no) => (all[no]?.needs.length ?? 0) > 1);
+  return all;
 }
 
 function resultsOf(leaves: CompiledStep[]): Template {
