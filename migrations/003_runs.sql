@@ -181,6 +181,12 @@ create type p8_core.outcome as (
   retryable boolean, retry_after float8, uncertain boolean, died boolean, started_at timestamptz
 );
 
+-- Items of an outbound step that are about to be leased, each with its input as JSON text and its rate limit's delay.
+create type p8_core.call as (
+  run_id uuid, root_id uuid, tenant_id uuid, owner_id uuid, step_no int, items int[], inputs text[], delays float8[],
+  name text, kind text, spec jsonb, output_schema jsonb, timeout_seconds float8
+);
+
 -- What the caller of a transition can take on.
 create type p8_core.allowance as (
   steps int,             -- in-database steps

@@ -121,6 +121,12 @@ describe('a DAG', () => {
 });
 
 describe('a start', () => {
+  test('can leave the steps out of its reply', async () => {
+    const name = await workflowOf(server, [{ id: 'a', sql: 'select 1 as n' }]);
+    const { body } = await server.post(`/v1/workflows/${name}/runs?wait=50&steps=false`, {});
+    expect(body).toMatchObject({ status: 'succeeded', output: [{ n: 1 }], steps: [] });
+  });
+
   test('with one idempotency key makes one run, however many race', async () => {
     const name = await workflowOf(server, [{ id: 'a', sql: effects.write('once') }]);
     const send = (client, input) =>

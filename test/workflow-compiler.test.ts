@@ -95,7 +95,10 @@ describe('the graph', () => {
       [sql('a'), { id: 'b', fail: '{{steps.a.result}}' }],
       'steps.1.fail: {{steps.a.result}}: "a" is not upstream of "b"',
     ],
-    [[sql('a'), { id: 'b', needs: ['a'], fail: '{{steps.a.response}}' }], 'only a rest step or a p8ql step has a response'],
+    [
+      [sql('a'), { id: 'b', needs: ['a'], fail: '{{steps.a.response}}' }],
+      'only a rest step or a p8ql step has a response',
+    ],
     [[sql('a', { compensate_with: 'a' })], 'cannot undo itself'],
     [[sql('a', { compensate_with: 'u' }), sql('u', { needs: ['a'] })], 'steps.1.needs: "u" runs only to undo "a"'],
     [[sql('a', { compensate_with: 'u' }), sql('u', { compensate_with: 'v' }), sql('v')], 'steps.1.compensate_with'],

@@ -40,5 +40,5 @@ export const range = (length: number): number[] => Array.from({ length }, (_, n)
 export function requestFor(job: Job, session: string): { path: string; body: string } {
   return job === 'turn'
     ? { path: '/v1/agents/Clerk/turns', body: JSON.stringify({ input: QUESTION, session }) }
-    : { path: `/v1/workflows/${job}/runs?wait=60`, body: '{"input":{}}' };
+    : { path: `/v1/workflows/${job}/runs?wait=60&steps=false`, body: '{"input":{}}' };
 }

@@ -21,7 +21,7 @@ host(async ({ databaseUrl, serviceUrl }) => {
 
   async function run(request: StartRequest): Promise<unknown> {
     const { id } = await server.engine.start(userId, request);
-    return outputOf(await server.engine.wait(userId, id, 60));
+    return outputOf(await server.engine.wait(userId, id, 60, { steps: false }));
   }
   const workflow = (name: string) => () => run({ kind: 'workflow', name, input: {} });
   const turn = (session: string): Promise<unknown> =>

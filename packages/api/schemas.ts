@@ -25,6 +25,7 @@ export const Wait = z.strictObject({
     .max(MAX_WAIT_SECONDS)
     .default(0)
     .describe('Seconds to wait for the run to finish. The reply is the run as it then stands.'),
+  steps: z.stringbool().default(true).describe('False leaves `steps` empty, for a caller who wants only the outcome.'),
 });
 
 export const StartHeaders = z.object({

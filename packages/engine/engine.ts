@@ -92,8 +92,8 @@ export class Engine {
     return this.#waiting;
   }
 
-  wait(user: Actor, runId: string, seconds: number): Promise<RunView> {
-    return this.#waiting.until(this.database.as(user), runId, seconds);
+  wait(user: Actor, runId: string, seconds: number, { steps = true } = {}): Promise<RunView> {
+    return this.#waiting.until(this.database.as(user), runId, seconds, steps);
   }
 
   /** Calls a routine that moves runs, as this user. */

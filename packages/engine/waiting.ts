@@ -57,7 +57,7 @@ export class Waiting {
   }
 
   /** The run when it and its compensation have ended, or as it stands when the time is up. */
-  async until(database: Routines, runId: string, seconds: number): Promise<RunView> {
+  async until(database: Routines, runId: string, seconds: number, steps: boolean): Promise<RunView> {
     const giveUpAt = Date.now() + seconds * 1000;
     for (const pause of pauses()) {
       if (this.#closed || Date.now() >= giveUpAt) break;
@@ -65,14 +65,14 @@ export class Waiting {
       // The pause starts before the read, so that an ending between the two is not missed.
       const { woken, wake } = this.sleep(runId, Math.min(endsHere ? UNDER_WAY_MS : pause, giveUpAt - Date.now()));
       try {
-        const run = !endsHere && (await database.call<RunView | null>('get_run', { runId, onlyIfOver: true }));
+        const run = !endsHere && (await database.call<RunView | null>('get_run', { runId, onlyIfOver: true, steps }));
         if (run) return run;
         await woken;
       } finally {
         wake();
       }
     }
-    return database.call<RunView>('get_run', { runId });
+    return database.call<RunView>('get_run', { runId, steps });
   }
 
   /** Ends early when this process ends the run, and on `wake`. */

@@ -72,55 +72,45 @@ end $$;
 
 grant execute on function p8_core.hold_lease, p8_core.renew_leases to p8_runner;
 
--- Starts an attempt at each item. `claims` is what the runner needs; `failures` are items whose input has no value.
-create or replace function p8_core.lease_steps(
-  _run p8_core.runs, _step p8_core.workflow_steps, _items int[], _lease_seconds float8, _delays float8[],
-  out claims json, out failures p8_core.outcome[]
-)
+-- Starts an attempt at each item of these calls, with one write for all of their runs. Gives what the runner needs.
+create or replace function p8_core.lease_calls(_calls p8_core.call[], _lease_seconds float8) returns json[]
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
-  template jsonb := case when cardinality(_items) > 1 then p8_core.fill_shared(_step.input, _run) else _step.input end;
-  tried record;
   leased record;
-  items int[] := '{}';
-  inputs text[] := '{}';
+  call p8_core.call;
+  place int;
   attempts json[] := '{}';
+  claims json[] := '{}';
 begin
-  for place in 1 .. cardinality(_items) loop
-    tried := p8_core.try_render(template, _run, _step.step_no, _items[place]);
-    if tried.error is null then
-      items := array_append(items, _items[place]);
-      inputs := array_append(inputs, tried.rendered);
-    else
-      failures := array_append(failures, p8_core.failure(_items[place], tried.error));
-    end if;
-  end loop;
-
   -- Rows come back in the order that they went in.
   for leased in
     insert into p8_core.open_steps as open
       (run_id, root_id, tenant_id, owner_id, step_no, item, state, attempts, started_at, due_at, lease)
-    values (
-      _run.id, _run.root_id, _run.tenant_id, _run.owner_id, _step.step_no, unnest(items), 'running', 1, moment,
+    select run_id, root_id, tenant_id, owner_id, step_no, unnest(items), 'running', 1, moment,
       moment + make_interval(secs => _lease_seconds), gen_random_uuid()
-    )
+    from unnest(_calls)
     on conflict (run_id, step_no, item) do update
     set state = 'running', attempts = open.attempts + 1, due_at = excluded.due_at, lease = excluded.lease
     returning open.item, open.attempts, open.lease
   loop
+    place := cardinality(attempts) + 1;
+    if place = 1 then
+      call := _calls[cardinality(claims) + 1];
+    end if;
     attempts := array_append(attempts, json_build_object(
-      'lease', p8_core.lease_name(_run.id, _step.step_no, leased.item, leased.lease), 'attempt', leased.attempts,
-      'input', inputs[cardinality(attempts) + 1]::json, 'delay_seconds', coalesce(_delays[cardinality(attempts) + 1], 0),
-      'idempotency_key', p8_core.idempotency_key(_run.id, _step.step_no, leased.item)
+      'lease', p8_core.lease_name(call.run_id, call.step_no, leased.item, leased.lease), 'attempt', leased.attempts,
+      'input', call.inputs[place]::json, 'delay_seconds', coalesce(call.delays[place], 0),
+      'idempotency_key', p8_core.idempotency_key(call.run_id, call.step_no, leased.item)
     ));
+    if place = cardinality(call.items) then
+      claims := array_append(claims, json_build_object(
+        'run_id', call.run_id, 'root_id', call.root_id, 'tenant_id', call.tenant_id, 'owner_id', call.owner_id,
+        'name', call.name, 'kind', call.kind, 'spec', call.spec, 'output_schema', call.output_schema,
+        'timeout_seconds', call.timeout_seconds, 'attempts', attempts
+      ));
+      attempts := '{}';
+    end if;
   end loop;
-
-  if cardinality(attempts) > 0 then
-    claims := json_build_object(
-      'run_id', _run.id, 'root_id', _run.root_id, 'tenant_id', _run.tenant_id, 'owner_id', _run.owner_id,
-      'name', _step.name, 'kind', _step.kind, 'spec', _step.spec, 'output_schema', _step.output_schema,
-      'timeout_seconds', _step.timeout_seconds, 'attempts', attempts
-    );
-  end if;
+  return claims;
 end $$;

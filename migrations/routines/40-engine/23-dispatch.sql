@@ -1,7 +1,8 @@
--- Leases as many of an outbound step's items as the caller and the rate limit allow, and leaves the rest ready.
+-- Picks as many of an outbound step's items as the caller and the rate limit allow, and leaves the rest ready.
+-- `failures` are items whose input has no value.
 create or replace function p8_core.dispatch(
   _run p8_core.runs, _step p8_core.workflow_steps, _items int[], _allowance p8_core.allowance,
-  out claims json, out claimed int, out failures p8_core.outcome[]
+  out call p8_core.call, out failures p8_core.outcome[]
 )
 language plpgsql as $$
 declare
@@ -12,9 +13,12 @@ declare
   wanted int := case when seconds <= _allowance.seconds then least(cardinality(_items), _allowance.claims) else 0 end;
   turns record;
   delays float8[];
-  leased record;
+  claimed int := wanted;
+  template jsonb := _step.input;
+  tried record;
+  items int[] := '{}';
+  inputs text[] := '{}';
 begin
-  claimed := wanted;
   if wanted > 0 and _step.rate_key is not null then
     turns := p8_core.take_turns(_step.rate_key, _run.tenant_id, wanted, horizon, true);
     delays := turns.delays;
@@ -27,9 +31,21 @@ begin
   if wanted < cardinality(_items) then
     perform p8_core.park(_run, _step, _items[wanted + 1:], 'ready', p8_core.now());
   end if;
-  if claimed > 0 then
-    leased := p8_core.lease_steps(_run, _step, _items[:claimed], _allowance.lease_seconds, delays);
-    claims := leased.claims;
-    failures := leased.failures;
+
+  if claimed > 1 then
+    template := p8_core.fill_shared(template, _run);
   end if;
+  for place in 1 .. claimed loop
+    tried := p8_core.try_render(template, _run, _step.step_no, _items[place]);
+    if tried.error is null then
+      items := array_append(items, _items[place]);
+      inputs := array_append(inputs, tried.rendered);
+    else
+      failures := array_append(failures, p8_core.failure(_items[place], tried.error));
+    end if;
+  end loop;
+  call := (
+    _run.id, _run.root_id, _run.tenant_id, _run.owner_id, _step.step_no, items, inputs, delays,
+    _step.name, _step.kind, _step.spec, _step.output_schema, _step.timeout_seconds
+  );
 end $$;

@@ -10,8 +10,11 @@ declare
   unfinished uuid[] := '{}';
   ended uuid[] := '{}';
   interrupted boolean := false;
-  calls p8_core.task[] := '{}';
+  postponed p8_core.task[] := '{}';
   calling boolean;
+  calls p8_core.call[] := '{}';
+  calling_roots uuid[] := '{}';
+  call p8_core.call;
   task p8_core.task;
   run p8_core.runs;
   step p8_core.workflow_steps;
@@ -22,11 +25,11 @@ declare
   attempted record;
   dispatched record;
 begin
-  while cardinality(_tasks) + cardinality(calls) > 0 loop
+  while cardinality(_tasks) + cardinality(postponed) > 0 loop
     calling := cardinality(_tasks) = 0;
     if calling then
-      task := calls[1];
-      calls := calls[2:];
+      task := postponed[1];
+      postponed := postponed[2:];
     else
       task := _tasks[1];
       _tasks := _tasks[2:];
@@ -34,6 +37,13 @@ begin
     -- Ending a run leaves a wind_up task, so along a chain the row that we have still stands.
     if run.id is distinct from task.run_id or task.stage = 'wind_up' or cardinality(_tasks) > 0 then
       select * into run from p8_core.runs where id = task.run_id;
+    end if;
+
+    -- Calls are leased together, but their rows have to be there before anything else happens under their root.
+    if cardinality(calls) > 0 and run.root_id = any (calling_roots) then
+      claims := claims || p8_core.lease_calls(calls, _allowance.lease_seconds);
+      calls := '{}';
+      calling_roots := '{}';
     end if;
 
     if task.stage = 'wind_up' then
@@ -49,7 +59,9 @@ begin
       task := p8_core.task(run.id, undoing.undo_no);
     end if;
 
-    select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = task.step_no;
+    if (step.version_id = run.version_id and step.step_no = task.step_no) is not true then
+      select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = task.step_no;
+    end if;
     -- Its matrix or its run may have ended since the task was made.
     if step.role = 'template' then
       continue when not exists (select from p8_core.matrix_tallies where run_id = run.id and step_no = step.matrix_no);
@@ -60,16 +72,20 @@ begin
       _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
     elsif p8_core.is_outbound(step) and not p8_core.runs_user_sql(step, task.stage) then
       -- Calls go last, so that none is made for a run that a step beside it is about to fail.
-      if _allowance.user_sql and not calling and cardinality(_tasks) > 0 and step.role <> 'undo' then
-        calls := array_append(calls, task);
+      if not calling and step.role <> 'undo' and cardinality(_tasks) > 0 and (_allowance.user_sql or (_tasks[1]).run_id = run.id) then
+        postponed := array_append(postponed, task);
         continue;
       end if;
       dispatched := p8_core.dispatch(run, step, task.items, _allowance);
-      _allowance.claims := _allowance.claims - dispatched.claimed;
-      if dispatched.claims is not null then
-        claims := array_append(claims, dispatched.claims);
+      call := dispatched.call;
+      if cardinality(call.items) > 0 then
+        _allowance.claims := _allowance.claims - cardinality(call.items);
+        calls := array_append(calls, call);
+        calling_roots := array_append(calling_roots, run.root_id);
       end if;
       if cardinality(dispatched.failures) > 0 then
+        claims := claims || p8_core.lease_calls(calls, _allowance.lease_seconds);
+        calls := '{}';
         _tasks := _tasks || p8_core.settle(run, step, dispatched.failures);
       end if;
     else
@@ -92,5 +108,8 @@ begin
     end if;
   end loop;
 
+  if cardinality(calls) > 0 then
+    claims := claims || p8_core.lease_calls(calls, _allowance.lease_seconds);
+  end if;
   return (claims, unfinished, ended, interrupted, current_setting('p8.outbox', true) = 'written');
 end $$;

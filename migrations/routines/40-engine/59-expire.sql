@@ -3,9 +3,12 @@ create or replace function p8_core.end_attempts(_run_id uuid, _step_no int, _out
 returns p8_core.task[]
 language plpgsql as $$
 declare
-  run p8_core.runs := p8_core.run_of(_run_id);
+  run p8_core.runs;
+  step p8_core.workflow_steps;
 begin
-  return p8_core.conclude(run, p8_core.step_of(run, _step_no), _outcomes, _held);
+  select * into run from p8_core.runs where id = _run_id;
+  select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = _step_no;
+  return p8_core.conclude(run, step, _outcomes, _held);
 end $$;
 
 -- Ends a root's leases and waits that have run out.

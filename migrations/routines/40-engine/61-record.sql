@@ -49,16 +49,17 @@ language plpgsql security definer as $$
 declare
   allowance p8_core.allowance := p8_core.allowance(_allowance);
   roots uuid[] := array(select distinct (report ->> 'root_id')::uuid from jsonb_array_elements(_reports) as report order by 1);
-  root_id uuid;
   busy uuid[] := '{}';
 begin
   perform p8_core.relay_myself();
   allowance.user_sql := false;
-  foreach root_id in array roots loop
-    if not p8_core.lock_root(root_id, _wait) and not _wait then
-      busy := array_append(busy, root_id);
-    end if;
-  end loop;
+  if _wait then
+    perform p8_core.lock_root(root_id) from unnest(roots) as root_id;
+  else
+    busy := array(select unnest(roots) except (select id from (
+      select id from p8_core.runs where id = any (roots) for no key update skip locked
+    ) locked));
+  end if;
 
   return json_build_object('busy', busy, 'progress', p8_core.drive(p8_core.take_reports(array(
     select report from jsonb_array_elements(_reports) as report where (report ->> 'root_id')::uuid <> all (busy)

@@ -1,8 +1,10 @@
 -- With `_only_if_over`, null while the run or its compensation goes on, which makes polling cheap.
-create or replace function p8_core.get_run(_run_id uuid, _only_if_over boolean default false) returns json
+create or replace function p8_core.get_run(_run_id uuid, _only_if_over boolean default false, _steps boolean default true)
+returns json
 language plpgsql stable as $$
 declare
   run p8.runs;
+  steps json[] := '{}';
 begin
   select * into run from p8.runs where id = _run_id;
   if not found then
@@ -11,17 +13,20 @@ begin
     return null;
   end if;
 
-  return json_build_object(
-    'id', run.id, 'kind', run.kind, 'workflow', run.workflow, 'version', run.version, 'status', run.status,
-    'input', run.input, 'output', run.output, 'error', run.error, 'compensation', run.compensation,
-    'parent', run.parent_id, 'created_at', run.created_at, 'finished_at', run.finished_at,
-    'steps', array(
+  if _steps then
+    steps := array(
       select json_build_object(
         'id', id, 'kind', kind, 'status', status, 'attempts', attempts, 'result', result, 'error', error,
         'started_at', started_at, 'finished_at', finished_at
       )
       from p8.steps where run_id = _run_id order by position
-    )
+    );
+  end if;
+  return json_build_object(
+    'id', run.id, 'kind', run.kind, 'workflow', run.workflow, 'version', run.version, 'status', run.status,
+    'input', run.input, 'output', run.output, 'error', run.error, 'compensation', run.compensation,
+    'parent', run.parent_id, 'created_at', run.created_at, 'finished_at', run.finished_at,
+    'steps', steps
   );
 end $$;
 

@@ -46,7 +46,7 @@ function changeRoute(action: string, summary: string, openToTokens = false): Rou
     async handle({ params, query, database, engine }) {
       const runId = (params as z.infer<typeof ById>).id;
       await engine.change(database, `${action}_run`, { runId });
-      return engine.wait(database, runId, query.wait);
+      return engine.wait(database, runId, query.wait, query);
     },
   });
 }
@@ -65,7 +65,7 @@ export const runRoutes = [
     async handle({ params: { name }, query, body: { input = {} }, database, engine, request }) {
       const idempotencyKey = idempotencyKeyOf(request);
       const { id, created } = await engine.start(database, { kind: 'workflow', name, input, idempotencyKey });
-      return json(await engine.wait(database, id, query.wait), created ? 201 : 200);
+      return json(await engine.wait(database, id, query.wait, query), created ? 201 : 200);
     },
   }),
   route({
@@ -93,7 +93,7 @@ export const runRoutes = [
     reply: Run,
     reach: ({ params }) => ({ run: params.id }),
     quick: true,
-    handle: ({ params, query, database, engine }) => engine.wait(database, params.id, query.wait),
+    handle: ({ params, query, database, engine }) => engine.wait(database, params.id, query.wait, query),
   }),
   changeRoute('cancel', 'Cancel a run', true),
   changeRoute('retry', 'Go on from the step that failed'),
