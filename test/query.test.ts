@@ -79,8 +79,8 @@ describe('POST /v1/query', () => {
     ["with t as (select name from p8.get_entities('{t-1}')) select * from t", [{ name: 'T-1' }]],
     ['LOOKUP "t-2"', [{ name: 'T-2' }]],
   ])('%s takes one round trip after the key is checked', async (query, rows) => {
-    const sent = vi.spyOn(server.engine.database, 'as').mockImplementation((id) => {
-      const routines = Object.getPrototypeOf(server.engine.database).as.call(server.engine.database, id);
+    const sent = vi.spyOn(server.engine.database, 'withKey').mockImplementation((keyHash) => {
+      const routines = Object.getPrototypeOf(server.engine.database).withKey.call(server.engine.database, keyHash);
       return { call: vi.fn(routines.call) };
     });
     expect((await ask(query)).body.rows).toMatchObject(rows);
