@@ -1,13 +1,11 @@
 // How values are written into a request, for rest steps and tools alike.
+
 import { Failure } from '../values/errors.ts';
-import { type Json, writeJson } from '../values/json.ts';
+import type { Json } from '../values/json.ts';
+import { textOf } from '../values/text.ts';
 
 export const JSON_TYPE = /^\s*[\w.+-]+\/(?:[\w.+-]+\+)?json\s*(?:;|$)/i;
 export const FORM_TYPE = /^\s*application\/x-www-form-urlencoded\s*(?:;|$)/i;
-
-export function textOf(value: Json): string {
-  return typeof value === 'string' ? value : writeJson(value);
-}
 
 /** A value as one piece of a URL, whatever it holds. */
 export function encode(value: Json): string {

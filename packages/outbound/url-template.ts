@@ -1,6 +1,7 @@
 import { Failure } from '../values/errors.ts';
 import type { Json } from '../values/json.ts';
-import { encode, membersOf, parseUrl, textOf } from './encoding.ts';
+import { textOf } from '../values/text.ts';
+import { encode, membersOf, parseUrl } from './encoding.ts';
 
 const PAST_HOST = /^[^/?#]*\/\/[^/?#]+[/?#]/;
 /** Stands for a query value that is left out. No stored text or encoded value can hold it. */

@@ -2,7 +2,8 @@ import { setMaxListeners } from 'node:events';
 import type { Confinement } from '../../definitions/compiled.ts';
 import { toolNamer } from '../../tools/names.ts';
 import { Failure, Refusal, Superseded } from '../../values/errors.ts';
-import { type Json, writeJson } from '../../values/json.ts';
+import type { Json } from '../../values/json.ts';
+import { textOf } from '../../values/text.ts';
 import type { AgentTool } from '../toolbox.ts';
 import type { TurnContext, TurnRequest } from '../turn.ts';
 
@@ -66,11 +67,6 @@ export function delegateTool(delegate: Delegate, { lease, branch, context, takeT
       }
     },
   };
-}
-
-/** An agent's input, as its question. */
-export function textOf(input: Json): string {
-  return typeof input === 'string' ? input : writeJson(input);
 }
 
 /** The delegate's turn is still open, so its caller has to resume it rather than be told that it failed. */

@@ -1,10 +1,10 @@
-import { textOf } from '../../agent/control/delegate.ts';
 import { MessageWriter } from '../../agent/message-writer.ts';
 import { writeSummary } from '../../agent/summary.ts';
 import { takeTurn } from '../../agent/turn.ts';
 import type { Database } from '../../database/database.ts';
 import { Failure } from '../../values/errors.ts';
 import type { Json } from '../../values/json.ts';
+import { textOf } from '../../values/text.ts';
 import { planRunner } from '../plans.ts';
 import { runQuery } from '../query.ts';
 import type { StepHandler } from '../step.ts';

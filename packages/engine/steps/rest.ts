@@ -1,10 +1,11 @@
 import type { RestInput } from '../../definitions/compiled.ts';
-import { FORM_TYPE, JSON_TYPE, membersOf, pairsOf, textOf, withQuery } from '../../outbound/encoding.ts';
+import { FORM_TYPE, JSON_TYPE, membersOf, pairsOf, withQuery } from '../../outbound/encoding.ts';
 import { resultOf } from '../../outbound/result.ts';
 import { fillUrl } from '../../outbound/url-template.ts';
 import { Failure } from '../../values/errors.ts';
 import { isJsonObject, type Json, writeJson } from '../../values/json.ts';
 import { LIMITS } from '../../values/limits.ts';
+import { textOf } from '../../values/text.ts';
 import type { StepHandler } from '../step.ts';
 
 export const restStep: StepHandler<'rest'> = async ({ spec, input, idempotency_key }, { outbound, signal }) => {

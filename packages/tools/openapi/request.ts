@@ -1,8 +1,9 @@
 import type { CompiledToolServer } from '../../definitions/compiled.ts';
-import { JSON_TYPE, membersOf, parseUrl, textOf, withQuery } from '../../outbound/encoding.ts';
+import { JSON_TYPE, membersOf, parseUrl, withQuery } from '../../outbound/encoding.ts';
 import type { OutboundRequest } from '../../outbound/outbound.ts';
 import { Failure } from '../../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../../values/json.ts';
+import { textOf } from '../../values/text.ts';
 import { type HttpBody, type HttpCall, type HttpParameter, MULTIPART_TYPE, PATH_PARAMETER } from './http-call.ts';
 import { pathText, simpleText, styledPairs } from './styles.ts';
 

@@ -1,6 +1,7 @@
 // OpenAPI's ways to write a value into a path, a query, a header or a form.
-import { encode, membersOf, pairsOf, textOf } from '../../outbound/encoding.ts';
+import { encode, membersOf, pairsOf } from '../../outbound/encoding.ts';
 import { isJsonObject, type Json, writeJson } from '../../values/json.ts';
+import { textOf } from '../../values/text.ts';
 import type { Style } from './http-call.ts';
 
 const DELIMITERS: Record<string, string> = { spaceDelimited: ' ', tabDelimited: '\t', pipeDelimited: '|' };
