@@ -1,7 +1,7 @@
 import { range } from '../contest/jobs.ts';
 import { until } from '../support/measure.ts';
 import { type Feature, newName } from './feature.ts';
-import type { World } from './world.ts';
+import { countOf, type World } from './world.ts';
 
 const USUAL_RECORDS = 500;
 const TOPICS = ['harbour', 'glacier', 'orchard', 'foundry', 'monsoon'];
@@ -77,6 +77,7 @@ const queryFeatures = QUERIES.map(
       return () => ({
         expected,
         http: overHttp,
+        client: async () => (await world.client.query(query)).rows.length,
         cli: async () => (await cli('query', query)).rows.length,
         sql: async () => Number((await sql(`select json_array_length(${routine} -> 'rows') as count`))[0]?.count),
       });
@@ -90,12 +91,13 @@ export const dataFeatures: Feature[] = [
     name: 'list records',
     unit: 'records',
     usual: 50,
-    async setUp({ server, http, sql }, size) {
+    async setUp({ server, http, client, sql }, size) {
       await server.apply(entity('Page', false));
       await http('entities/Page/records', notes('Page', size));
       return () => ({
         expected: size,
         http: async () => (await http(`entities/Page/records?limit=${size}`)).items.length,
+        client: () => countOf(client.repository('Page').list()),
         sql: async () => (await sql('select * from entities.page')).length,
       });
     },
@@ -104,7 +106,7 @@ export const dataFeatures: Feature[] = [
     name: 'save records',
     unit: 'records, each with an edge',
     usual: 100,
-    async setUp({ server, http, cli, sql, file }, size) {
+    async setUp({ server, http, client, cli, sql, file }, size) {
       await server.apply(entity('Draft', false));
       return () => {
         const prefix = newName();
@@ -112,6 +114,7 @@ export const dataFeatures: Feature[] = [
         return {
           expected: size,
           http: async () => (await http('entities/Draft/records', records)).saved,
+          client: async () => (await client.repository<object>('Draft').save(records)).saved,
           cli: async () => (await cli('load', 'Draft', file(records))).saved,
           sql: async () =>
             Number((await sql(`select p8.save_records('Draft', $1) as saved`, JSON.stringify(records)))[0]?.saved),
@@ -124,11 +127,15 @@ export const dataFeatures: Feature[] = [
     unit: 'edges',
     usual: 100,
     setUp:
-      async ({ http }, size) =>
+      async ({ http, client }, size) =>
       () => {
         const relation = newName();
         const edges = range(size).map((n) => ({ from: `Note ${n}`, relation, to: `Note ${2 * n + 1}` }));
-        return { expected: size, http: async () => (await http('edges', edges)).saved };
+        return {
+          expected: size,
+          http: async () => (await http('edges', edges)).saved,
+          client: async () => (await client.edges.save(edges)).saved,
+        };
       },
   },
 ];

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { World } from './world.ts';
 
 /** The table's columns. */
-export const WAYS = { http: 'HTTP API', cli: 'CLI', sql: 'SQL' };
+export const WAYS = { http: 'HTTP API', client: 'Client', cli: 'CLI', sql: 'SQL' };
 export type Way = keyof typeof WAYS;
 
 /** Each way does the same thing, and gives a count of what it did. */

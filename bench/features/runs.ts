@@ -2,7 +2,7 @@ import { chain } from '../contest/definitions.ts';
 import { ANSWER, GREETING, HELP_QUESTION, range } from '../contest/jobs.ts';
 import { inParallel, until } from '../support/measure.ts';
 import { type Feature, newName } from './feature.ts';
-import type { World } from './world.ts';
+import { countOf, type World } from './world.ts';
 
 const succeeded = (run?: { status?: unknown }): number => Number(run?.status === 'succeeded');
 const trivial = (n: number): object => ({ sql: `select ${n} as n` });
@@ -19,12 +19,13 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'workflows of 5 steps',
     usual: 10,
     setUp:
-      async ({ http, cli, file }, size) =>
+      async ({ http, client, cli, file }, size) =>
       () => {
         const documents = range(size).map(() => chain(newName(), 5, trivial));
         return {
           expected: size,
           http: async () => (await http('definitions', documents)).items.length,
+          client: async () => (await client.apply(documents)).items.length,
           cli: async () => (await cli('apply', file(documents))).items.length,
         };
       },
@@ -34,11 +35,12 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'SQL steps',
     usual: 10,
     async setUp(world, size) {
-      const { http, cli, sql } = world;
+      const { http, client, cli, sql } = world;
       const name = await workflow(world, size, trivial);
       return () => ({
         expected: 1,
         http: async () => succeeded(await http(`workflows/${name}/runs?wait=60`, {})),
+        client: async () => succeeded(await client.workflow(name).run()),
         cli: async () => succeeded(await cli('run', name)),
         async sql() {
           const [run] = await sql('select p8.start_workflow($1, $2) as id', name, {});
@@ -52,12 +54,13 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'runs',
     usual: 50,
     async setUp(world, size) {
-      const { http, cli, sql } = world;
+      const { http, client, cli, sql } = world;
       const name = await workflow(world, 1, trivial);
       await inParallel(size, 4, () => http(`workflows/${name}/runs?wait=60`, {}));
       return () => ({
         expected: size,
         http: async () => (await http(`runs?workflow=${name}&limit=${size}`)).items.length,
+        client: () => countOf(client.runs.list({ workflow: name })),
         cli: async () => (await cli('runs', '--workflow', name, '--limit', `${size}`)).items.length,
         sql: async () => (await sql('select * from p8.runs where workflow = $1', name)).length,
       });
@@ -68,7 +71,7 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'KB',
     usual: 10,
     async setUp(world, size) {
-      const { http, cli, sql } = world;
+      const { http, client, cli, sql } = world;
       const name = await workflow(world, 1, () => ({ signal: true }));
       const value = { note: 'x'.repeat(size * 1000) };
       return async () => {
@@ -77,6 +80,7 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
         return {
           expected: 1,
           http: () => http(`runs/${id}/signals/s0`, value).then(ended),
+          client: () => client.runs.signal(id, 's0', value).then(ended),
           cli: () => cli('signal', id, 's0', JSON.stringify(value)).then(ended),
           sql: () => sql(`select p8.signal($1, 's0', $2)`, id, value).then(ended),
         };
@@ -110,13 +114,14 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'schedules',
     usual: 10,
     async setUp(world, size) {
-      const { http, cli, file } = world;
+      const { http, client, cli, file } = world;
       const schedule = { kind: 'schedule', workflow: await workflow(world, 1, trivial), cron: '0 3 29 2 *' };
       return () => {
         const documents = range(size).map((n) => ({ ...schedule, name: `leap-${n}`, input: { new: newName() } }));
         return {
           expected: size,
           http: async () => (await http('definitions', documents)).items.filter(({ changed }) => changed).length,
+          client: async () => (await client.apply(documents)).items.filter(({ changed }) => changed).length,
           cli: async () => (await cli('apply', file(documents))).items.filter(({ changed }) => changed).length,
         };
       };
@@ -127,7 +132,7 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
       name,
       unit: 'earlier turns',
       usual: 10,
-      async setUp({ http, cli, sql }, size) {
+      async setUp({ http, client, cli, sql }, size) {
         const ask = (session: string) => http('agents/Clerk/turns', { input: GREETING, session });
         const label = newName();
         let session = '';
@@ -136,6 +141,7 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
         const turn = {
           expected: 1,
           http: async () => answered((await ask(label)).output),
+          client: async () => answered((await client.agent('Clerk').ask(GREETING, { session: label })).output),
           cli: async () => answered((await cli('ask', 'Clerk', GREETING, '--session', label)).output),
           sql: async () =>
             answered((await sql(`call p8.percolate($1, agent => 'Clerk', session => $2)`, GREETING, label))[0]?.answer),
@@ -143,6 +149,7 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
         const read = {
           expected: 2 * size,
           http: async () => (await http(`sessions/${session}/messages?limit=1000`)).items.length,
+          client: () => countOf(client.sessions.messages(session)),
           sql: async () => (await sql('select * from p8.messages where session_id = $1', session)).length,
         };
         return () => (name === 'take a turn' ? turn : read);

@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { callApi } from '../../packages/cli/remote.ts';
+import { type Client, connect } from '../../packages/client/index.ts';
 import { parseJson, writeJson } from '../../packages/values/json.ts';
 import { TYPESCRIPT_FLAGS } from '../support/child.ts';
 import { type BenchServer, startBenchServer } from '../support/server.ts';
@@ -27,6 +28,7 @@ export interface Reply {
 
 export interface World {
   server: BenchServer;
+  client: Client;
   /** A GET, or a POST when there is a body. */
   http(path: string, body?: unknown): Promise<Reply>;
   cli(...args: string[]): Promise<Reply>;
@@ -46,11 +48,12 @@ export async function openWorld(): Promise<World> {
     'select p8.link_login($1, t.name, u.name) from p8_core.users u join p8_core.tenants t on t.id = u.tenant_id where u.id = $2',
     [login, server.userId],
   );
-  const client = new pg.Client(Object.assign(new URL(server.databaseUrl), { username: login, password }).href);
-  await client.connect();
+  const connection = new pg.Client(Object.assign(new URL(server.databaseUrl), { username: login, password }).href);
+  await connection.connect();
 
   return {
     server,
+    client: connect({ url: server.url, key: server.key }),
     http(path, body) {
       const { pathname, searchParams } = new URL(path, server.url);
       const sending = { query: Object.fromEntries(searchParams), body: body === undefined ? body : writeJson(body) };
@@ -65,16 +68,22 @@ export async function openWorld(): Promise<World> {
       );
       return parseJson(stdout) as unknown as Reply;
     },
-    sql: async (text, ...values) => (await client.query(text, values)).rows,
+    sql: async (text, ...values) => (await connection.query(text, values)).rows,
     file(content) {
       const path = join(folder, `${randomUUID()}.json`);
       writeFileSync(path, writeJson(content));
       return path;
     },
     async close() {
-      await client.end();
+      await connection.end();
       await server.admin(`drop role ${login}`).finally(server.close);
       rmSync(folder, { recursive: true });
     },
   };
+}
+
+export async function countOf(items: AsyncIterable<unknown>): Promise<number> {
+  let count = 0;
+  for await (const _ of items) count++;
+  return count;
 }

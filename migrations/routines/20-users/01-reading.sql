@@ -36,16 +36,13 @@ begin
   end if;
 
   return (
-    select json_build_object(
-      'items', coalesce(json_agg(page order by page.name), '[]'),
-      'next', case when count(*) = _limit then max(page.name) end
-    )
+    select p8_core.page(array_agg(to_json(page)), array_agg(page.name), _limit)
     from (
       select u.id, tenant.name as tenant, u.name, u.roles, u.created_at
       from p8_core.users u
       where u.tenant_id = tenant.id and u.name > _after
       order by u.name
-      limit _limit
+      limit _limit + 1
     ) page
   );
 end $$;
@@ -60,17 +57,14 @@ begin
   end if;
 
   return (
-    select json_build_object(
-      'items', coalesce(json_agg(page order by page.id), '[]'),
-      'next', (array_agg(page.id order by page.id))[_limit]
-    )
+    select p8_core.page(array_agg(to_json(page)), array_agg(page.id::text), _limit)
     from (
       select k.id, k.owner_id as user, k.name, k.created_at, k.expires_at
       from p8_core.api_keys k
       where k.tenant_id = holder_tenant_id and k.owner_id = _user_id and k.kind = 'key' and k.revoked_at is null
         and coalesce(k.id > _after, true)
       order by k.id
-      limit _limit
+      limit _limit + 1
     ) page
   );
 end $$;

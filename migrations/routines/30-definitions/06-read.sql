@@ -22,7 +22,7 @@ create or replace function p8_core.list_definitions(_limit int, _kind text defau
 returns json
 language sql stable as $$
   with page as (
-    select kind, name, version, owner, place, row_number() over (order by place) as n
+    select kind, name, version, owner, place
     from (
       select kind, name, current_version as version, null::uuid as owner from p8_core.definitions
       union all
@@ -32,13 +32,11 @@ language sql stable as $$
     order by place
     limit _limit + 1
   )
-  select json_build_object(
-    'items', array(
-      select json_strip_nulls(json_build_object('kind', kind, 'name', name, 'version', version, 'owner', owner))
-      from page where n <= _limit order by n
-    ),
-    'next', (select place from page where n = _limit and exists (select from page where n > _limit))
+  select p8_core.page(
+    array_agg(json_strip_nulls(json_build_object('kind', kind, 'name', name, 'version', version, 'owner', owner))),
+    array_agg(place), _limit
   )
+  from page
 $$;
 
 create or replace function p8_core.get_definition(_kind text, _name text, _version int default null) returns json

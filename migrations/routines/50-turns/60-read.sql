@@ -23,18 +23,13 @@ declare
   before timestamptz := coalesce((select created_at from p8.sessions where id = _after), 'infinity');
 begin
   return (
-    with page as (
-      select s as item, s.id, row_number() over (order by s.created_at desc, s.id desc) as place
-      from p8.sessions s
-      where (_after is null or (s.created_at, s.id) < (before, _after))
-        and (_agents is null or p8_core.session_in_reach(s.id, _agents))
-      order by place limit _limit + 1
-    )
-    select json_build_object(
-      'items', coalesce(json_agg(item order by place) filter (where place <= _limit), '[]'),
-      'next', case when count(*) > _limit then (select id from page where place = _limit) end
-    )
-    from page
+    select p8_core.page(array_agg(to_json(s)), array_agg(s.id::text), _limit)
+    from (
+      select * from p8.sessions
+      where (_after is null or (created_at, id) < (before, _after))
+        and (_agents is null or p8_core.session_in_reach(id, _agents))
+      order by created_at desc, id desc limit _limit + 1
+    ) s
   );
 end $$;
 
@@ -62,9 +57,8 @@ declare
   last bigint := _after::bigint + _limit;
 begin
   return (
-    select json_build_object(
-      'items', coalesce(json_agg(json_strip_nulls(to_json(m)) order by m.position) filter (where m.position <= last), '[]'),
-      'next', case when count(*) > _limit then last::text end
+    select p8_core.page(
+      array_agg(json_strip_nulls(to_json(m)) order by m.position), array_agg(m.position::text order by m.position), _limit
     )
     from p8.messages m
     where (m.session_id, m.branch) = (session, _branch) and m.position > _after and m.position <= last + 1
