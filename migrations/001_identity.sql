@@ -38,6 +38,8 @@ create table p8_core.users (
   tenant_id uuid not null references p8_core.tenants,
   name text not null,
   roles text[] not null,
+  -- Written by a trigger, from the other columns and the roles' permissions.
+  identity text not null,
   created_at timestamptz not null default now(),
   -- For a user whom a JWT made: the only account that may sign in under this name.
   issuer text,

@@ -8,6 +8,17 @@ alter table p8_core.entities
   -- The columns whose text is embedded.
   add embeds text[] not null default '{}';
 
+-- All entities at once, since every search starts from them. A trigger keeps it.
+create table p8_core.entity_list (
+  one_row boolean primary key default true constraint entity_list_has_one_row check (one_row),
+  ids int[] not null default '{}',
+  shared_ids int[] not null default '{}',
+  names text[] not null default '{}',
+  -- Whether any of them has `roles`.
+  restricted boolean not null default false
+);
+insert into p8_core.entity_list default values;
+
 -- One for every record. A row stays through updates, so other tables can refer to it.
 create table p8_core.nodes (
   entity_id int not null,
@@ -20,7 +31,7 @@ create table p8_core.nodes (
   digest uuid not null,
   primary key (entity_id, record_id)
 );
-create index on p8_core.nodes (name_key);
+create index on p8_core.nodes (name_key, entity_id, record_id);
 -- Every search reads a GIN index's whole pending list, so it is kept short.
 create index on p8_core.nodes using gin (left(name, 200) gin_trgm_ops) with (gin_pending_list_limit = 256);
 
@@ -49,8 +60,8 @@ create unique index edge_is_stated_once on p8_core.edges (from_key, to_key, rela
 -- `record_id is null`, which means the same: a planner with old statistics would have them walk this index for each edge.
 create index on p8_core.edges (tenant_id, relation, owner_id, shared, from_key, to_key) where entity_id is null;
 
--- A record's words, as hashes within its tenant and entity. Unlike a tsvector this takes text of any size, and a search
--- never walks another tenant's postings.
+-- A record's words, as sorted hashes within its tenant and entity. Unlike a tsvector this takes text of any size, and a
+-- search never walks another tenant's postings.
 create table p8_core.texts (
   entity_id int not null,
   record_id uuid not null,
@@ -65,8 +76,14 @@ create index on p8_core.texts using gin (words) with (gin_pending_list_limit = 2
 -- What the index holds of one record. `links` is [{relation, names}].
 create type p8_core.indexed_record as (record_id uuid, tenant_id uuid, owner_id uuid, name text, body text, links jsonb);
 
--- What a caller may see. `entity_ids` are the entities open to them, and `shared_ids` those of them that a tenant shares.
-create type p8_core.reader as (tenant_id uuid, user_id uuid, whole_tenant boolean, entity_ids int[], shared_ids int[]);
+-- A word of a query, as p8_core.words gives it.
+create type p8_core.term as (word text, sort text);
+
+-- What a caller may see. `entity_ids` and `entity_names` are the entities open to them, and `shared_ids` those that a
+-- tenant shares.
+create type p8_core.reader as (
+  tenant_id uuid, user_id uuid, whole_tenant boolean, entity_ids int[], shared_ids int[], entity_names text[]
+);
 
 -- A record that a search found. `details`, such as {"score": 1}, become fields of its row.
 create type p8_core.candidate as (entity_id int, record_id uuid, details jsonb);
@@ -80,6 +97,7 @@ create type p8_core.hop as (source bigint, target bigint, relation text, outgoin
 -- One end of a search for routes. `cost` is the number of edges at its frontier.
 create type p8_core.search_side as (seen bigint[], frontier bigint[], cost int, depth int, hops p8_core.hop[]);
 
+alter table p8_core.entity_list enable row level security;
 alter table p8_core.nodes enable row level security;
 alter table p8_core.edges enable row level security;
 alter table p8_core.texts enable row level security;

@@ -19,6 +19,7 @@ create table p8_core.embedding_spaces (
   fingerprint text not null unique,
   -- A CompiledModel.
   model json not null,
+  is_default boolean not null,
   dimensions int not null,
   vector_type text not null,
   operator text not null
@@ -66,6 +67,8 @@ create table p8_core.pending_chunks (
   chunk text not null,
   primary key (space_id, entity_id, record_id, hash)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
+
+create type p8_core.near_chunk as (record_id uuid, distance float8);
 
 alter table p8_core.duties enable row level security;
 alter table p8_core.embedding_spaces enable row level security;

@@ -59,16 +59,33 @@ export class Database implements Routines {
   async #run<Result>(routine: string, args: Arguments, seal?: [routine: string, who: string]): Promise<Result> {
     const given = Object.entries(args).filter(([, value]) => value !== undefined);
     const parameters = given.map(([, value]) => encode(value));
-    const list = given.map(([name], index) => `${parameterName(name)} => $${index + 1}`).join(', ');
-    // The seal is local to the transaction, so it ends with this statement.
-    const from = seal ? ` from p8_core.${seal[0]}($${parameters.push(seal[1])})` : '';
+    if (seal) parameters.push(seal[1]);
+    const sql = statementFor(
+      routine,
+      given.map(([name]) => name),
+      seal?.[0],
+    );
     try {
-      const [row] = await this.driver.query(`select to_json(p8_core.${routine}(${list})) as value${from}`, parameters);
+      const [row] = await this.driver.query(sql, parameters);
       return parseJson(row?.value ?? 'null') as Result;
     } catch (error) {
       throw translateError(error);
     }
   }
+}
+
+const statements = new Map<string, string>();
+
+function statementFor(routine: string, names: string[], sealing = ''): string {
+  const key = `${sealing} ${routine} ${names}`;
+  let sql = statements.get(key);
+  if (sql === undefined) {
+    const value = `to_json(p8_core.${routine}(${names.map((name, n) => `${parameterName(name)} => $${n + 1}`).join(', ')}))`;
+    // The seal is local to the transaction, so it ends with this statement.
+    sql = `select ${sealing ? `case when p8_core.${sealing}($${names.length + 1}) then ${value} end` : value} as value`;
+    statements.set(key, sql);
+  }
+  return sql;
 }
 
 function parameterName(name: string): string {

@@ -29,8 +29,8 @@ export interface QueryScope {
   entities?: string[];
 }
 
-interface TextToEmbed {
-  text: string;
+interface QueryToEmbed {
+  query: ModeQuery & { terms: [string] };
   model: CompiledModel & { space: number };
 }
 
@@ -66,11 +66,11 @@ export function narrowed(database: Routines, { entities }: QueryScope): Routines
 /** SEMANTIC and SEARCH. The vector carries its model's space, so it is never compared with another model's. */
 export async function searchByMeaning(
   { database, ...context }: QueryContext,
-  query: ModeQuery | JsonObject,
+  unbound: ModeQuery | JsonObject,
 ): Promise<QueryReply> {
-  const { text, model } = await database.call<TextToEmbed>('text_to_embed', { query });
-  const [vector] = await embed(model, [text], context);
-  return database.call<QueryReply>('query_mode', { query, embedding: { space: model.space, vector } });
+  const { query, model } = await database.call<QueryToEmbed>('query_to_embed', { query: unbound });
+  const [embedding] = await embed(model, query.terms, context);
+  return database.call<QueryReply>('query_mode', { query: { ...query, space: model.space }, embedding });
 }
 
 async function runSql(database: Routines, sql: string): Promise<QueryReply> {

@@ -7,6 +7,8 @@ import { type Token, Tokens } from './tokens.ts';
 /** Whether text holds a step's reference, whose value is not known yet. */
 type IsBound = (text: string) => boolean;
 
+/** Fits an SQL integer, so that the mode's routine can say what its own limit is. */
+const LARGEST_COUNT = 999_999_999;
 const SQL_STARTS = ['SELECT', 'WITH', 'VALUES', 'TABLE', '('];
 const FENCED = /^(`{3,6}|~{3,6})(?:[\w-]*[ \t]*\r?\n(?=\s*[^\s`~]))?(.*)\1$|^`(.*)`$/s;
 
@@ -92,7 +94,7 @@ function countOf(token: Token, modifier: Modifier): number {
       `LIMIT is at most ${LIMITS.queryRows}; write LIMIT ${LIMITS.queryRows}, or page in SQL with ORDER BY and OFFSET`,
     );
   }
-  return Math.min(count, Number.MAX_SAFE_INTEGER);
+  return Math.min(count, LARGEST_COUNT);
 }
 
 function checkComplete({ mode, terms, from }: ModeQuery, isBound: IsBound): void {

@@ -9,7 +9,7 @@ declare
 begin
   if sealed <> '' then
     select seal_key into key from p8_core.deployment;
-    return case when split_part(sealed, E'\n', 2) = p8_core.signature(identity, key) then identity end;
+    return case when sealed = p8_core.signed(identity, key) then identity end;
   end if;
 
   -- A step that empties the setting must not become the login that happens to run it, and it cannot hide its own frame.
@@ -17,9 +17,7 @@ begin
   if strpos(call_stack, '_sandboxed(') > 0 then
     return null;
   end if;
-  return p8_core.identity_text(p8_core.identity_of(
-    (select user_id from p8_core.logins where login = to_regrole(quote_ident(session_user)))
-  ));
+  return p8_core.identity_of((select user_id from p8_core.logins where login = to_regrole(quote_ident(session_user))));
 end $$;
 
 create or replace function p8_core.caller() returns p8_core.identity
@@ -31,7 +29,7 @@ begin
     return null;
   end if;
   return (
-    fields[1]::uuid, fields[2]::uuid, fields[6]::text[], string_to_array(fields[3], ','), fields[5]::int, nullif(fields[4], '')::text[]
+    fields[1]::uuid, fields[2]::uuid, fields[4]::text[], string_to_array(fields[3], ','), fields[5]::int, nullif(fields[6], '')::text[]
   );
 end $$;
 

@@ -16,7 +16,7 @@ end $$;
 create or replace function p8.can(permission text) returns boolean
 language plpgsql stable security definer parallel restricted as $$
 begin
-  return p8_core.has_permission(p8_core.checked_identity(), permission);
+  return p8_core.has_permission(p8_core.checked_identity(), permission) is true;
 end $$;
 
 -- Whether a caller who may have been narrowed reaches this entity. Null stands for data that is not an entity's.
@@ -30,10 +30,10 @@ language plpgsql stable security definer parallel restricted as $$
 declare
   identity text := p8_core.checked_identity();
 begin
-  return case
-    when p8_core.has_permission(identity, _permission) and (p8_core.field(identity, 4) = '' or p8_core.within(p8_core.caller(), _entity))
-    then p8_core.field(identity, 2)::uuid
-  end;
+  if p8_core.field(identity, 6) <> '' then
+    identity := case when p8_core.within(p8_core.caller(), _entity) then identity end;
+  end if;
+  return case when p8_core.has_permission(identity, _permission) then p8_core.field(identity, 2)::uuid end;
 end $$;
 
 -- Whether a definition with these `roles` is open to the caller.

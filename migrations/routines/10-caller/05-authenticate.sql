@@ -21,7 +21,7 @@ begin
   return (
     select json_strip_nulls(json_build_object(
       'id', u.id, 'name', u.name, 'tenant_id', t.id, 'tenant', t.name, 'roles', u.roles, 'agents', key.agents,
-      'permissions', array(select distinct unnest((p8_core.identity_of(u.id)).permissions) order by 1)
+      'permissions', string_to_array(p8_core.field(u.identity, 3), ',')
     ))
     from p8_core.users u
     join p8_core.tenants t on t.id = u.tenant_id
@@ -31,16 +31,17 @@ end $$;
 
 -- p8_core.act_as for the routes, which checks the key in the same statement. Even an admin's token reaches no one else's rows.
 create or replace function p8_core.act_as_key(_key_hash text) returns boolean
-language plpgsql security definer as $$
+language plpgsql security definer set enable_seqscan = off as $$
 declare
   key p8_core.api_keys := p8_core.live_key(_key_hash);
-  caller p8_core.identity := p8_core.identity_of(key.owner_id);
+  identity text := p8_core.identity_of(key.owner_id);
 begin
   if key.kind = 'token' then
-    caller.permissions := array(select unnest(caller.permissions) intersect select unnest('{data.read, data.write}'::text[]));
+    identity := p8_core.with_field(identity, 3, array_to_string(array(
+      select permission from unnest('{data.read, data.write}'::text[]) as permission where p8_core.has_permission(identity, permission)
+    ), ','));
   end if;
-  perform set_config('p8.caller', p8_core.sealed(caller), true), p8_core.relay_myself();
-  return true;
+  return set_config('p8.caller', p8_core.sealed(identity), true) is not null and p8_core.relay_myself();
 end $$;
 
 grant execute on function p8_core.authenticate, p8_core.act_as_key to p8_api;

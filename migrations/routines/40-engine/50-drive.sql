@@ -92,7 +92,7 @@ begin
       as_owner := _allowance.user_sql and p8_core.runs_user_sql(step, task.stage);
       if as_owner and sealed_for is distinct from run.id then
         sealed_for := run.id;
-        owner_seal := p8_core.sealed(p8_core.identity_of(run.owner_id, run.depth + 1));
+        owner_seal := p8_core.sealed(p8_core.with_field(p8_core.identity_of(run.owner_id), 5, (run.depth + 1)::text));
       end if;
       attempted := p8_core.attempt_items(
         run, step, task, _allowance.steps is not distinct from steps_at_start, stop_at,

@@ -1,11 +1,7 @@
 -- The setting p8.outbox lasts one transaction: empty until a server says that it will relay, or a row is written.
-create or replace function p8_core.relay_myself() returns void
-language plpgsql as $$
-begin
-  if coalesce(current_setting('p8.outbox', true), '') = '' then
-    perform set_config('p8.outbox', 'relayed', true);
-  end if;
-end $$;
+create or replace function p8_core.relay_myself() returns boolean
+language sql
+return case when current_setting('p8.outbox', true) <> '' then true else set_config('p8.outbox', 'relayed', true) is not null end;
 
 -- Tells the relay about a plain SQL client's write. The tick would find it anyway, so this never fails the write.
 create or replace function p8_core.ring_relay() returns void

@@ -1,62 +1,28 @@
--- Where up to `_limit` visible texts are that hold all of `_all`, and one of `_any` if that is given.
-create or replace function p8_core.texts_with(_reader p8_core.reader, _limit int, _all bigint[], _any bigint[] default null)
-returns tid[]
-language plpgsql stable as $$
-begin
-  return array(
-    select ctid from p8_core.texts
-    where words @> _all and words && coalesce(_any, _all) and p8_core.sees(_reader, entity_id, tenant_id, owner_id)
-    limit _limit
-  );
-end $$;
-
--- A sample for each common word may miss the texts that hold several. This finds those with all, or else with any two.
-create or replace function p8_core.texts_with_several(
-  _reader p8_core.reader, _common bigint[], _sample int, _limit int, out places tid[], out notes text[]
+-- The best matches of several words. A word weighs more the fewer visible records hold it.
+create or replace function p8_core.match_words(
+  _reader p8_core.reader, _entity_id int, _terms p8_core.term[], _limit int, out candidates p8_core.candidate[], out notes text[]
 )
 language plpgsql stable as $$
 declare
-  share int := 20000 / (cardinality(_common) - 1);
-  holders tid[];
-begin
-  places := p8_core.texts_with(_reader, _sample, _common);
-  if cardinality(places) < _limit and cardinality(_common) > 2 then
-    for n in 1 .. cardinality(_common) - 1 loop
-      holders := p8_core.texts_with(_reader, share, _common[n:n], _common[n + 1:]);
-      places := places || holders;
-      if cardinality(holders) = share then
-        notes := array['So many records hold these words that only a sample was ranked; add a rarer word.'];
-      end if;
-    end loop;
-  end if;
-end $$;
-
--- The best lexical matches, each with its `score`: the sum of the weights of the query's words that it holds, and less
--- than any one weight for how much of its text they are. A word weighs more the fewer visible records hold it.
-create or replace function p8_core.text_candidates(
-  _reader p8_core.reader, _entity_id int, _query text, _limit int, out candidates p8_core.candidate[], out notes text[]
-)
-language plpgsql stable
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_indexscan = off set enable_bitmapscan = on set jit = off
-as $$
-declare
-  -- A word is followed to this many records. Past that it is common, and weighs the least.
-  sample constant int := 1001;
   most_words constant int := 64;
-  term record;
+  term p8_core.term;
   key bigint;
   keys bigint[] := '{}';
-  weights float8[] := '{}';
-  common bigint[] := '{}';
+  weight float8;
+  weights float8[];
+  common bigint[];
   holders tid[];
   places tid[] := '{}';
+  ends int[] := '{0}';
+  -- Enough texts to fill the page score this much.
+  to_beat float8 := 0;
   code_found boolean;
   several record;
 begin
-  for term in select word, sort from p8_core.words(left(_query, 100000)) loop
-    key := p8_core.word_key(_reader.tenant_id, _entity_id, term.word);
+  foreach term in array _terms loop
     -- A code's parts follow it, and serve only if no record holds it whole.
     continue when term.sort = 'part' and code_found;
+    key := p8_core.word_key(_reader.tenant_id, _entity_id, term.word);
     if key = any (keys) then
       code_found := code_found or term.sort = 'code';
       continue;
@@ -65,11 +31,16 @@ begin
       exit;
     end if;
 
-    holders := p8_core.texts_with(_reader, sample, array[key]);
-    keys := keys || key;
-    weights := weights || ln(1 + sample::float8 / greatest(cardinality(holders), 1));
+    holders := array(select place from p8_core.texts_with(_reader, array[key]) limit p8_core.text_sample());
+    weight := ln(1 + p8_core.text_sample()::float8 / greatest(cardinality(holders), 1));
+    keys := array_append(keys, key);
+    weights := array_append(weights, weight);
     places := places || holders;
-    if cardinality(holders) = sample then
+    ends := array_append(ends, cardinality(places));
+    if cardinality(holders) >= _limit then
+      to_beat := greatest(to_beat, weight);
+    end if;
+    if cardinality(holders) = p8_core.text_sample() then
       common := common || key;
     end if;
     if term.sort = 'code' then
@@ -80,32 +51,43 @@ begin
     end if;
   end loop;
 
-  if keys = '{}' then
-    notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
-  elsif places = '{}' and _query ~ '\m\d' then
-    notes := notes || 'Only text is searched for words; for a column of numbers, dates or ids, write SELECT … WHERE.'::text;
+  if cardinality(places) > 100 then
+    places := p8_core.contending_texts(places, ends, weights, to_beat);
   end if;
-
   if cardinality(common) > 1 then
-    several := p8_core.texts_with_several(_reader, common, sample, _limit);
+    several := p8_core.texts_with_several(_reader, common, _limit);
     places := places || several.places;
     notes := notes || several.notes;
   end if;
+  candidates := case when places = '{}' then '{}' else p8_core.rank_texts(_entity_id, places, keys, weights, _limit) end;
+end $$;
 
-  candidates := array(
-    select (_entity_id, record_id, jsonb_build_object('score', round(score::numeric, 4)))::p8_core.candidate
-    from (
-      select record_id, (
-        select sum(weight + 0.5 * cardinality(array_positions(words, word)) / cardinality(words))
-        from unnest(keys, weights) as asked (word, weight)
-        where word = any (words)
-      ) as score
-      from p8_core.texts
-      where ctid = any (places)
-      order by score desc, record_id
-      limit _limit
-    ) best
-  );
+-- The best lexical matches, each with its `score`.
+create or replace function p8_core.text_candidates(
+  _reader p8_core.reader, _entity_id int, _query text, _limit int, out candidates p8_core.candidate[], out notes text[]
+)
+language plpgsql stable set enable_bitmapscan = on as $$
+declare
+  terms p8_core.term[] := array(select (word, sort)::p8_core.term from p8_core.words(left(_query, 100000)));
+  matched record;
+begin
+  case cardinality(terms)
+    when 0 then
+      candidates := '{}';
+      notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
+      return;
+    when 1 then
+      candidates := p8_core.match_word(_reader, _entity_id, p8_core.word_key(_reader.tenant_id, _entity_id, terms[1].word), _limit);
+    else
+      matched := p8_core.match_words(_reader, _entity_id, terms, _limit);
+      candidates := matched.candidates;
+      notes := matched.notes;
+  end case;
+  if cardinality(candidates) = 0 then
+    notes := notes || case
+      when _query ~ '\m\d' then array['Only text is searched for words; for a column of numbers, dates or ids, write SELECT … WHERE.']
+    end;
+  end if;
 end $$;
 
 -- TEXT: the entity's records that share words with the query, fullest match first. No character is an operator.
@@ -113,11 +95,10 @@ create or replace function p8.text_search(query text, entity text, max_rows int 
 language plpgsql stable security definer as $$
 declare
   reader p8_core.reader := p8_core.reader();
-  target p8_core.entities := p8_core.find_entity(reader, entity);
   wanted int := p8_core.row_limit(max_rows, 10);
-  ranked record := p8_core.text_candidates(reader, target.id, query, wanted + 1);
+  ranked record := p8_core.text_candidates(reader, p8_core.find_entity(reader, entity), query, wanted + 1);
 begin
-  return p8_core.record_reply('TEXT', ranked.candidates, wanted, _notes => ranked.notes);
+  return p8_core.record_reply(reader, 'TEXT', ranked.candidates, wanted, _notes => ranked.notes);
 end $$;
 
 grant execute on function p8.text_search to p8_caller;

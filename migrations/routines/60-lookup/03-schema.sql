@@ -62,7 +62,7 @@ create or replace function p8.schema(facet text default null) returns json
 language plpgsql stable security definer as $$
 declare
   reader p8_core.reader := p8_core.reader();
-  entity p8_core.entities := p8_core.match_entity(reader, facet);
+  entity p8_core.entities := (select e from p8_core.entities e where id = (select p8_core.match_entity(reader, facet)));
   described json[];
   kept json[];
   notes text[];

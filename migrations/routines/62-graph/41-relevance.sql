@@ -28,7 +28,8 @@ begin
   end if;
 
   return p8_core.record_reply(
-    'RELEVANCE', p8_core.candidates_at(walk.reader, ranked, details, row_limit + 1), row_limit, seeds.unresolved, walk.cut,
+    walk.reader, 'RELEVANCE', p8_core.candidates_at(walk.reader, ranked, details, row_limit + 1), row_limit,
+    seeds.unresolved, walk.cut,
     p8_core.suggestions(walk.reader, seeds.unresolved) || p8_core.walk_notes(
       walk, around.hops <> '{}', 'the scores are estimates from the nearest part of the graph; narrow it with TYPE or fewer names.'
     )

@@ -5,9 +5,9 @@ return json_build_array(
 )::text;
 
 -- The models that records are embedded with: the default one and those with `index: true`, once there is text for them.
-create or replace function p8_core.indexing_models() returns table (fingerprint text, model json)
+create or replace function p8_core.indexing_models() returns table (fingerprint text, model json, is_default boolean)
 language sql stable as $$
-  select distinct on (1) p8_core.model_fingerprint(v.compiled), v.compiled
+  select distinct on (1) p8_core.model_fingerprint(v.compiled), v.compiled, is_default is true
   from p8_core.definitions d
   join p8_core.definition_versions v on v.id = d.version_id,
     lateral (select d.name = p8_core.default_model('embedding') ->> 'name') as role (is_default)
@@ -16,7 +16,7 @@ language sql stable as $$
   order by 1, is_default desc, d.name
 $$;
 
-create or replace function p8_core.create_space(_model json) returns void
+create or replace function p8_core.create_space(_model json, _is_default boolean) returns void
 language plpgsql as $$
 declare
   size numeric := _model ->> 'dimensions';
@@ -29,9 +29,9 @@ begin
       case when size is null then 'is required' else 'must be at most 4000' end
     ));
   end if;
-  insert into p8_core.embedding_spaces (fingerprint, model, dimensions, vector_type, operator)
+  insert into p8_core.embedding_spaces (fingerprint, model, is_default, dimensions, vector_type, operator)
   values (
-    p8_core.model_fingerprint(_model), _model, size, case when size > 2000 then 'halfvec' else 'vector' end,
+    p8_core.model_fingerprint(_model), _model, _is_default, size, case when size > 2000 then 'halfvec' else 'vector' end,
     case distance when 'cosine' then '<=>' when 'inner_product' then '<#>' when 'l2' then '<->' end
   )
   returning * into space;
@@ -97,9 +97,9 @@ begin
     execute 'drop table ' || p8_core.vector_table(gone_id);
   end loop;
 
-  update p8_core.embedding_spaces space set model = wanted.model from p8_core.indexing_models() wanted
-  where wanted.fingerprint = space.fingerprint and wanted.model::text <> space.model::text;
-  perform p8_core.create_space(model) from p8_core.indexing_models()
+  update p8_core.embedding_spaces space set model = wanted.model, is_default = wanted.is_default from p8_core.indexing_models() wanted
+  where wanted.fingerprint = space.fingerprint and (wanted.model::text, wanted.is_default) <> (space.model::text, space.is_default);
+  perform p8_core.create_space(model, is_default) from p8_core.indexing_models()
   where fingerprint not in (select fingerprint from p8_core.embedding_spaces);
   if found or gone_id is not null then
     perform p8_core.write_distances();

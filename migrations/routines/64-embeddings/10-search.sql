@@ -16,20 +16,22 @@ begin
   );
 end $$;
 
-create or replace function p8.search(query text, embedding jsonb, entity text, model text default null, max_rows int default null)
-returns json
+create or replace function p8.search(
+  query text, embedding text, entity text, model text default null, max_rows int default null, made_in int default null
+) returns json
 language plpgsql stable security definer as $$
 declare
   reader p8_core.reader := p8_core.reader();
-  target p8_core.entities := p8_core.find_entity(reader, entity);
-  space p8_core.embedding_spaces := p8_core.find_space(target, model);
+  entity_id int := p8_core.find_entity(reader, entity);
+  space p8_core.embedding_spaces := p8_core.find_space(entity_id, model);
   page int := p8_core.row_limit(max_rows, 10);
   depth int := greatest(page + 1, 40);
-  by_words record := p8_core.text_candidates(reader, target.id, query, depth);
+  by_meaning p8_core.candidate[] := p8_core.nearest_records(reader, entity_id, space, p8_core.query_vector(space, embedding, made_in), depth);
+  by_words record := p8_core.text_candidates(reader, entity_id, query, depth);
 begin
   return p8_core.record_reply(
-    'SEARCH', p8_core.fuse(by_words.candidates, p8_core.nearest_records(reader, target, space, embedding, depth), page + 1), page,
-    _notes => by_words.notes || p8_core.pending_notes(reader, space.id, target.id)
+    reader, 'SEARCH', p8_core.fuse(by_words.candidates, by_meaning, page + 1), page,
+    _notes => by_words.notes || p8_core.pending_notes(reader, space.id, entity_id)
   );
 end $$;
 
