@@ -1,13 +1,12 @@
 // LOOKUP and TEXT under row-level security, against hand-written indexed queries on a copy of the records without it.
-import { postgresDriver } from '../packages/database/postgres.ts';
-import { parseJson } from '../packages/values/json.ts';
-import { expectCount, median, milliseconds } from './support/measure.ts';
+import { fight, type HandWritten } from './support/duel.ts';
+import { expectCount } from './support/measure.ts';
 import { type BenchTenant, loadArticles, recordCode, recordName, word } from './support/records.ts';
+import { printTable, type Row } from './support/report.ts';
 import { type BenchServer, startBenchServer } from './support/server.ts';
 
 const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
-const ROUNDS = Number(process.env.ROUNDS ?? 300);
-const WARM_UP = 20;
+const ROUNDS = Number(process.env.ROUNDS ?? 500);
 
 const PLAIN_COPY = [
   `create table public.plain as
@@ -19,11 +18,28 @@ const PLAIN_COPY = [
   'vacuum analyze public.plain',
 ];
 const COLUMNS = 'id, name, body, cites, owner_id, created_at, updated_at';
-const asJson = (sql: string): string => `select coalesce(json_agg(found), '[]') as value from (${sql}) found`;
-const BY_NAME = asJson(`select ${COLUMNS} from public.plain where tenant_id = $1 and lower(name) = lower($2)`);
-const BY_WORDS =
-  asJson(`select ${COLUMNS}, ts_rank(words, websearch_to_tsquery('english', $2)) as score from public.plain
-  where tenant_id = $1 and words @@ websearch_to_tsquery('english', $2) order by score desc limit 10`);
+const GENERIC = 'plan_cache_mode=force_generic_plan';
+const BY_WORDS = `select ${COLUMNS}, ts_rank(words, query) as score from public.plain, websearch_to_tsquery('english', $2) query
+  where tenant_id = $1 and words @@ query order by score desc limit 10`;
+const RIVALS: Record<Workload['mode'], HandWritten[]> = {
+  LOOKUP: [
+    {
+      label: 'btree',
+      sql: `select ${COLUMNS} from public.plain where tenant_id = $1 and lower(name) = lower($2)`,
+      settings: [GENERIC],
+    },
+  ],
+  TEXT: [
+    { label: 'planned each time', sql: BY_WORDS, settings: ['plan_cache_mode=force_custom_plan'] },
+    { label: 'planned once', sql: BY_WORDS, settings: [GENERIC] },
+    {
+      label: 'GIN alone',
+      sql: BY_WORDS.replace('tenant_id = $1', '(tenant_id = $1) is true'),
+      settings: [GENERIC, 'enable_seqscan=off'],
+    },
+    { label: "the tenant's rows", sql: BY_WORDS, settings: [GENERIC, 'enable_seqscan=off', 'enable_bitmapscan=off'] },
+  ],
+};
 
 interface Workload {
   mode: 'LOOKUP' | 'TEXT';
@@ -39,36 +55,23 @@ const WORKLOADS: Record<string, Workload> = {
   'TEXT, a question': { mode: 'TEXT', terms: (n) => [2 + (n % 5), 20 + (n % 30), 200 + n, 2000 + n].map(word) },
 };
 
-async function compare(server: BenchServer, tenant: BenchTenant, { mode, terms }: Workload): Promise<string> {
-  const plain = postgresDriver({ connectionString: server.databaseUrl });
+async function compare(server: BenchServer, tenant: BenchTenant, { mode, terms }: Workload): Promise<Row> {
   const caller = server.engine.database.as(tenant.userId);
-  const times = { ours: [] as number[], plain: [] as number[], empty: [] as number[] };
-  for (let round = 0; round < WARM_UP + ROUNDS; round++) {
-    const asked = terms(round, tenant);
-    const query = { mode, terms: [asked.join(' ')], from: 'Article' };
-    const found = { ours: 0, plain: 0, empty: 0 };
-    const contenders = {
-      ours: async () => (await caller.call<{ rows: unknown[] }>('query_mode', { query })).rows.length,
-      plain: async () => {
-        const [row] = await plain.query(mode === 'LOOKUP' ? BY_NAME : BY_WORDS, [tenant.tenantId, asked.join(' or ')]);
-        return (parseJson(row?.value ?? '[]') as unknown[]).length;
-      },
-      empty: async () => (await plain.query('select $1::int', ['1'])).length,
-    };
-    for (const name of ['ours', 'plain', 'empty'] as const) {
-      const time = await milliseconds(async () => {
-        found[name] = await contenders[name]();
-      });
-      if (round >= WARM_UP) times[name].push(time);
-    }
-    expectCount(`rows for ${asked}`, found.ours, found.plain);
-  }
-  await plain.close();
-
-  const [ours, handWritten, empty] = [median(times.ours), median(times.plain), median(times.empty)];
-  const target = 1.5 * handWritten + empty;
-  const verdict = `${ours <= target ? 'meets' : 'misses'} ${target.toFixed(2)}`;
-  return `${ours.toFixed(2)} ms, hand-written ${handWritten.toFixed(2)}, empty ${empty.toFixed(2)}: ${verdict}`;
+  const { row, mark } = await fight({
+    databaseUrl: server.databaseUrl,
+    questions: ROUNDS,
+    async ours(n) {
+      const query = { mode, terms: [terms(n, tenant).join(' ')], from: 'Article' };
+      return (await caller.call<{ rows: { name: string }[] }>('query_mode', { query })).rows.map(({ name }) => name);
+    },
+    rivals: RIVALS[mode],
+    parameters: (n) => [tenant.tenantId, terms(n, tenant).join(' or ')],
+    // The two rank differently, so only the number of rows has to agree.
+    mark: (names, truth) => Number(names.length === truth.length),
+    passMark: 1,
+  });
+  expectCount('the share of answers with the right number of rows', mark, 1);
+  return row;
 }
 
 for (const size of SIZES) {
@@ -77,11 +80,13 @@ for (const size of SIZES) {
     const { tenants, loadMilliseconds } = await loadArticles(server, size);
     console.log(`${size} records and their edges, saved and indexed in ${(loadMilliseconds / 1000).toFixed(1)} s`);
     for (const statement of PLAIN_COPY) await server.admin(statement);
+    const rows: Row[] = [];
     for (const tenant of tenants.filter((_, index) => index === 0 || index === tenants.length - 1)) {
       for (const [name, workload] of Object.entries(WORKLOADS)) {
-        console.log(`  ${name}, in a tenant of ${tenant.records}: ${await compare(server, tenant, workload)}`);
+        rows.push({ Query: name, "Tenant's records": tenant.records, ...(await compare(server, tenant, workload)) });
       }
     }
+    printTable(rows);
   } finally {
     await server.close();
   }

@@ -1,9 +1,8 @@
 // SEMANTIC under row-level security, against the fastest hand-written query without it that is as good.
 // The vectors are synthetic, in clusters that all tenants share, and are written straight to the table.
-import { postgresDriver } from '../packages/database/postgres.ts';
-import { parseJson } from '../packages/values/json.ts';
-import { expectCount, median } from './support/measure.ts';
+import { fight, type HandWritten } from './support/duel.ts';
 import { articleEntity, type BenchTenant, loadArticles, seededRandom } from './support/records.ts';
+import { printTable, type Row } from './support/report.ts';
 import { type BenchServer, startBenchServer } from './support/server.ts';
 
 const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
@@ -47,75 +46,37 @@ async function writeVectors(server: BenchServer): Promise<void> {
   await server.admin('vacuum analyze');
 }
 
-type Search = (vector: number[]) => Promise<string[]>;
-
-/** On a connection of its own, with its settings made beforehand. Without `efSearch` the search is exact. */
-function handWritten(server: BenchServer, tenantId: string, efSearch?: number): Search & { close(): Promise<void> } {
-  const settings = efSearch
-    ? `-c enable_sort=off -c hnsw.iterative_scan=strict_order -c hnsw.ef_search=${efSearch}`
-    : '';
-  const driver = postgresDriver({
-    connectionString: server.databaseUrl,
-    options: `-c search_path=extensions -c jit=off ${settings}`,
-  });
-  const sql = `select json_agg(found) as value from (
-      select id, name, body, cites, owner_id, created_at, updated_at, 1 - distance as score
+/** Without `efSearch` the search is exact. */
+function handWritten(efSearch?: number): HandWritten {
+  const indexed = ['enable_sort=off', 'hnsw.iterative_scan=strict_order', `hnsw.ef_search=${efSearch}`];
+  return {
+    label: efSearch ? `ef_search ${efSearch}` : 'exact',
+    settings: ['plan_cache_mode=force_generic_plan', ...(efSearch ? indexed : ['enable_seqscan=off'])],
+    sql: `select id, name, body, cites, owner_id, created_at, updated_at, 1 - distance as score
       from (
         select record_id as id, (embedding <=> $2)${efSearch ? '' : ' + 0'} as distance from ${VECTORS}
         where tenant_id = $1 order by distance limit 10
-      ) nearest join entities.article using (id)
-    ) found`;
-  const search: Search = async (vector) => {
-    const [row] = await driver.query(sql, [tenantId, `[${vector}]`]);
-    return (parseJson(row?.value ?? '[]') as { name: string }[]).map(({ name }) => name);
+      ) nearest, lateral (select name, body, cites, owner_id, created_at, updated_at from entities.article where id = nearest.id offset 0) record`,
   };
-  return Object.assign(search, { close: () => driver.close() });
 }
 
-async function compare(server: BenchServer, { tenantId, userId }: BenchTenant): Promise<string> {
+async function compare(server: BenchServer, { tenantId, userId, records }: BenchTenant): Promise<Row> {
   const caller = server.engine.database.as(userId);
-  const ours: Search = async (embedding) => {
-    const query = { mode: 'SEMANTIC', terms: ['text'], from: 'Article' };
-    const { rows } = await caller.call<{ rows: { name: string }[] }>('query_mode', { query, embedding });
-    expectCount('rows', rows.length, 10);
-    return rows.map(({ name }) => name);
-  };
-  const exact = handWritten(server, tenantId);
-  const indexed = [20, 40, 100, 200].map((ef) => [`ef_search ${ef}`, handWritten(server, tenantId, ef)] as const);
-
-  const contenders: (readonly [string, Search])[] = [
-    ['exact', exact],
-    ...indexed,
-    ['ours', ours],
-    ['empty', () => server.engine.database.driver.query('select $1::int', ['1']).then(() => [])],
-  ];
-  const tallies = contenders.map(([name, search]) => ({ name, search, times: [] as number[], hits: 0 }));
-  const queries = Array.from({ length: ROUNDS }, someVector);
-  const truths: string[][] = [];
-  for (const vector of queries) truths.push(await exact(vector));
-  // By turns, so that all meet the same load, and on different queries, so that none warms the cache for the next.
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [place, tally] of tallies.entries()) {
-      const n = (round + place * 17) % ROUNDS;
-      const start = performance.now();
-      const names = await tally.search(queries[n] ?? []);
-      tally.times.push(performance.now() - start);
-      tally.hits += names.filter((name) => truths[n]?.includes(name)).length;
-    }
-  }
-  await Promise.all([exact, ...indexed.map(([, search]) => search)].map((search) => search.close()));
-
-  const results = tallies.map(({ name, times, hits }) => ({ name, time: median(times), recall: hits / (10 * ROUNDS) }));
-  const [mine, empty] = results.splice(-2);
-  const [best] = results.filter(({ recall }) => recall >= WANTED_RECALL).sort((a, b) => a.time - b.time);
-  if (!best || !mine || !empty) throw new Error('the exact search disagrees with itself');
-  const { time, recall } = mine;
-  const target = 1.5 * best.time + empty.time;
-  return [
-    `${time.toFixed(2)} ms, recall@10 ${recall.toFixed(3)}`,
-    `hand-written ${best.time.toFixed(2)} (${best.name}, recall ${best.recall.toFixed(3)}), empty ${empty.time.toFixed(2)}`,
-    `${time <= target && recall >= WANTED_RECALL ? 'meets' : 'misses'} ${target.toFixed(2)}`,
-  ].join('; ');
+  const query = { mode: 'SEMANTIC', terms: ['text'], from: 'Article' };
+  const vectors = Array.from({ length: ROUNDS }, someVector);
+  const { row, mark } = await fight({
+    databaseUrl: server.databaseUrl,
+    questions: ROUNDS,
+    async ours(n) {
+      const { rows } = await caller.call<{ rows: { name: string }[] }>('query_mode', { query, embedding: vectors[n] });
+      return rows.map(({ name }) => name);
+    },
+    rivals: [undefined, 10, 20, 40, 100, 200].map(handWritten),
+    parameters: (n) => [tenantId, JSON.stringify(vectors[n])],
+    mark: (names, truth) => names.filter((name) => truth.includes(name)).length / 10,
+    passMark: WANTED_RECALL,
+  });
+  return { "Tenant's records": records, 'Recall@10': mark, ...row };
 }
 
 for (const size of SIZES) {
@@ -124,7 +85,9 @@ for (const size of SIZES) {
     const { tenants } = await loadArticles(server, size, articleEntity({ embed: true }));
     await writeVectors(server);
     console.log(`${size} records with vectors of ${DIMENSIONS} dimensions`);
-    for (const tenant of tenants) console.log(`  in a tenant of ${tenant.records}: ${await compare(server, tenant)}`);
+    const rows: Row[] = [];
+    for (const tenant of tenants) rows.push(await compare(server, tenant));
+    printTable(rows);
   } finally {
     await server.close();
   }
