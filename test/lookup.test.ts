@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startServer } from './support/server.ts';
 
@@ -145,6 +146,37 @@ describe('TEXT', () => {
     ]);
     expect(await names(user, 'TEXT "red green blue" FROM Note LIMIT 2')).toEqual(['Three', 'Two']);
     expect(await names(user, 'TEXT "red mauve" FROM Note LIMIT 1')).toEqual(['Rare']);
+  });
+
+  test('gives the scores that ranking every record would', async () => {
+    const user = await server.user('library', 'lena');
+    // Word 1 is in about half of the records, and word 40 in a few.
+    const word = fc.integer({ min: 1, max: 1000 }).map((n) => `w${Math.floor(41 ** (n / 1001))}x`);
+    const texts = fc.sample(fc.array(word, { minLength: 1, maxLength: 9 }), { seed: 1, numRuns: 800, unbiased: true });
+    await save(
+      user,
+      'Note',
+      texts.map((words, n) => ({ name: `N${n}`, body: words.join(' ') })),
+    );
+
+    const weightOf = (wanted) => Math.log(1 + 1001 / texts.filter((words) => words.includes(wanted)).length);
+    const queries = fc.tuple(fc.uniqueArray(word, { minLength: 2, maxLength: 7 }), fc.integer({ min: 1, max: 40 }));
+    for (const [query, limit] of fc.sample(queries, { seed: 2, numRuns: 40, unbiased: true })) {
+      const weights = query.map(weightOf);
+      const scoreOf = (words) =>
+        query.reduce((sum, wanted, n) => {
+          const count = words.filter((held) => held === wanted).length;
+          // The record's name counts as two more words.
+          return count > 0 ? sum + weights[n] + (0.5 * count) / (words.length + 2) : sum;
+        }, 0);
+      const best = texts
+        .map(scoreOf)
+        .filter(Boolean)
+        .toSorted((a, b) => b - a)
+        .slice(0, limit);
+      const { rows } = await ask(user, `TEXT "${query.join(' ')}" FROM Note LIMIT ${limit}`);
+      expect(rows.map(({ score }) => Number(score))).toEqual(best.map((score) => expect.closeTo(score, 3)));
+    }
   });
 });
 

@@ -82,8 +82,9 @@ export async function fight(duel: Duel): Promise<{ row: Row; mark: number }> {
     const times = trials.map((trial) => (trial.mark >= duel.passMark ? trial.time : Number.POSITIVE_INFINITY));
     const best = times.indexOf(Math.min(...times));
     const finalists = [duel.ours, rivals[best] as Search, empty];
+    // The rivals have read every question's pages by now, so ours does too.
     for (const end = performance.now() + WARM_UP_MS; performance.now() < end; )
-      await byTurns(finalists, Math.min(10, duel.questions), mark);
+      for (let n = 0; n < duel.questions; n++) await duel.ours(n);
 
     const [ours, rival, trip] = (await byTurns(finalists, duel.questions, mark)) as [Result, Result, Result];
     const target = 1.5 * rival.time + trip.time;

@@ -93,4 +93,17 @@ describeOnPostgres('lock order', () => {
     expect(await effects.of(stack, id)).toEqual(['write']);
     expect(service.calls('/ok/once')).toHaveLength(1);
   });
+
+  test('a user who is added while their role loses a permission does not keep it', async () => {
+    await stack.put('/v1/roles/auditor', { permissions: ['data.read', 'tenant.read'] });
+    const change = await stack.hold(`update p8_core.roles set permissions = '{data.read}' where name = 'auditor'`);
+    const adding = stack.user('acme', 'late', ['auditor']);
+    try {
+      await eventually(async () => expect(await stack.blocked()).toHaveLength(1));
+      await change.query('commit');
+    } finally {
+      await change.release();
+    }
+    expect((await (await adding).get('/v1/me')).body.permissions).toEqual(['data.read']);
+  });
 });

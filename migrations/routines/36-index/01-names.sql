@@ -29,16 +29,22 @@ end $$;
 -- The stem of each word, without English stop words. A code such as zx-4471-b comes both whole and in parts.
 create or replace function p8_core.words(_text text) returns table (word text, sort text)
 language sql immutable parallel safe as $$
-  select found.word collate "default", found.sort
-  from regexp_matches(p8_core.plain_text(_text) collate pg_unicode_fast, '[[:alnum:]]+(?:[-_./][[:alnum:]]+)*', 'g') as match,
-    lateral (select match[1] ~ '[-_./]' and match[1] ~ '[0-9_]' offset 0) as token (is_code),
-    lateral (
-      select match[1], 'code' where is_code
-      union all
-      select (ts_lexize('english_stem', string_to_table(translate(match[1], '_./', '---'), '-')))[1],
-        case when is_code then 'part' else 'word' end
-    ) as found (word, sort)
-  where found.word is not null
+  select word collate "default", sort
+  from (
+    select case when piece ^@ '=' then substr(piece, 2) else (ts_lexize('english_stem', piece))[1] end,
+      case when piece ^@ '=' then 'code' when is_code then 'part' else 'word' end
+    from (
+      -- A whole code is marked with =, which no token holds.
+      select is_code, string_to_table(case when is_code then '=' || token || ' ' else '' end || translate(token, '-_./', '    '), ' ')
+      from (
+        select match[1], match[1] ~ '[-_./]' and match[1] ~ '[0-9_]'
+        from (select regexp_matches(p8_core.plain_text(_text) collate pg_unicode_fast, '[[:alnum:]]+(?:[-_./][[:alnum:]]+)*', 'g')) as matches (match)
+        offset 0
+      ) as tokens (token, is_code)
+    ) as pieces (is_code, piece)
+    offset 0
+  ) as found (word, sort)
+  where word is not null
 $$;
 
 create or replace function p8_core.word_key(_tenant_id uuid, _entity_id int, _word text) returns bigint

@@ -16,6 +16,11 @@ language sql stable as $$
   order by 1, is_default desc, d.name
 $$;
 
+-- One vector in 16, which is enough to tell a small set of vectors from a large one. Indexes depend on its results.
+create or replace function p8_core.is_sampled(_record_id uuid, _hash uuid) returns boolean
+language sql immutable parallel safe
+return uuid_hash_extended(_record_id, uuid_hash(_hash)) & 15 = 0;
+
 create or replace function p8_core.create_space(_model json, _is_default boolean) returns void
 language plpgsql as $$
 declare
@@ -44,6 +49,7 @@ begin
        primary key (record_id, entity_id, hash)
      );
      create index on %1$s (tenant_id, entity_id, owner_id);
+     create index on %1$s (tenant_id, entity_id, owner_id) where p8_core.is_sampled(record_id, hash);
      create index on %1$s (hash, owner_id);
      create index on %1$s using hnsw (embedding %2$s_%4$s_ops);
      alter table %1$s enable row level security',
@@ -58,12 +64,12 @@ language plpgsql as $$
 begin
   execute format(
     'create or replace function p8_core.distances(vector)
-     returns table (space_id int, entity_id int, record_id uuid, tenant_id uuid, owner_id uuid, distance float8)
+     returns table (space_id int, entity_id int, record_id uuid, tenant_id uuid, owner_id uuid, hash uuid, distance float8)
      language sql stable as %L',
     (
       select coalesce(string_agg(format(
-        'select %s, entity_id, record_id, tenant_id, owner_id, embedding %s $1::%s from %s', id, operator, vector_type, p8_core.vector_table(id)
-      ), ' union all '), 'select 0, 0, null::uuid, null::uuid, null::uuid, 0::float8 where false')
+        'select %s, entity_id, record_id, tenant_id, owner_id, hash, embedding %s $1::%s from %s', id, operator, vector_type, p8_core.vector_table(id)
+      ), ' union all '), 'select 0, 0, null::uuid, null::uuid, null::uuid, null::uuid, 0::float8 where false')
       from p8_core.embedding_spaces
     )
   );

@@ -18,7 +18,8 @@ declare
 begin
   perform from p8_core.distances(_query)
   where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity_id) and owner_id between first_owner and last_owner
-  offset exact_up_to limit 1;
+    and p8_core.is_sampled(record_id, hash)
+  offset exact_up_to / 16 limit 1;
   exactly := not found;
   if not exactly then
     -- A larger graph needs a wider beam: at 100,000 vectors, recall@10 was 0.91 with 70 and 0.97 with 150.
