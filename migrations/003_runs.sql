@@ -170,6 +170,7 @@ alter table p8_core.outbox enable row level security;
 
 -- Something for p8_core.drive to do, to some items of one step. The stages:
 --   new       its needs have settled
+--   queued    the same, and it has a row in open_steps
 --   admitted  its `when` has held
 --   skipped   all that it needs was skipped
 --   wind_up   no step: the run has ended, and may have steps to undo or a parent to tell
@@ -180,6 +181,11 @@ create type p8_core.outcome as (
   item int, status text, result jsonb, response jsonb, error text,
   retryable boolean, retry_after float8, uncertain boolean, died boolean, started_at timestamptz
 );
+
+create type p8_core.rendering as (rendered text, error text);
+
+-- What an in-database step's attempt came to. With no outcome it waits, perhaps for tasks that it has set off.
+create type p8_core.attempted as (outcome p8_core.outcome, tasks p8_core.task[]);
 
 -- Items of an outbound step that are about to be leased, each with its input as JSON text and its rate limit's delay.
 create type p8_core.call as (
@@ -203,5 +209,6 @@ create type p8_core.progress as (
   unfinished uuid[],     -- roots with in-database steps held for the caller
   ended uuid[],          -- runs with nothing more to do
   interrupted boolean,   -- the statement timeout has fired, so no more user SQL may run in this statement
+  met_user_sql boolean,  -- it came to a step with a user's SQL, whether or not it ran it
   announced boolean      -- there are outbox rows to relay
 );

@@ -13,13 +13,15 @@ const NEED_NO_CALLER = {
   'p8_core.report_stall': 'does only what is due, and tells only the runner',
   'p8_core.get_credential': 'gives only ciphertext, to the runner',
   'p8_core.ended_runs': 'gives only names, states and times, to the runner, for spans and metrics',
+  'p8_core.hold_lease': 'needs the lease',
+  'p8_core.may_insert': 'reads nothing but its arguments',
   'p8_core.record': 'needs the leases',
   'p8_core.renew_leases': 'needs the leases',
   'p8_core.exchange_outbox': 'gives only ids, to the relay',
 };
 
 /** What a definer function calls to learn who the caller is, or which lease it acts under. */
-const GUARDS = ['checked_identity', 'lock_lease'];
+const GUARDS = ['checked_identity', 'hold_lease'];
 
 // Each finds one kind of hole. Beside it stands an example, to show that it would be found.
 const HOLES = {

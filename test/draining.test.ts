@@ -17,7 +17,7 @@ let skipped = 0;
 
 test.each([
   ['begin_turn', 'is dropped', []],
-  ['record_additions', 'is dropped', []],
+  ['record_messages', 'is dropped', []],
   ['answer_turn', 'has other parameters', ['create function p8_core.answer_turn(_other int) returns int return 1']],
 ])('when %s %s, a turn waits for new code and uses no attempt', async (routine, _, changes) => {
   given.script = ({ messages }) => (messages.length > 1 ? { text: 'Sent' } : { calls: [getOrder(1)] });

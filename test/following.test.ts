@@ -26,7 +26,7 @@ describe.each(FRONTS)('a turn on %s', (_, url) => {
     // The tick has calls of its own.
     expect(routines.filter((name) => /^(auth|start|record$|advance)|_(turn|run)$/.test(name))).toEqual([
       'authenticate',
-      'start_run',
+      'start_and_read',
       'begin_turn',
       'answer_turn',
       'record',

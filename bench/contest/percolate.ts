@@ -20,8 +20,7 @@ host(async ({ databaseUrl, serviceUrl }) => {
   const { id: userId } = await callApi<{ id: string }>(server, 'GET', ['me']);
 
   async function run(request: StartRequest): Promise<unknown> {
-    const { id } = await server.engine.start(userId, request);
-    return outputOf(await server.engine.wait(userId, id, 60, { steps: false }));
+    return outputOf((await server.engine.run(userId, request, 60, { steps: false })).run);
   }
   const workflow = (name: string) => () => run({ kind: 'workflow', name, input: {} });
   const turn = (session: string): Promise<unknown> =>

@@ -9,7 +9,7 @@ begin
     'p8_core.start_run', 'p8.start_workflow', 'p8_core.advance', 'p8_core.record', 'p8_core.cancel_run',
     'p8_core.retry_run', 'p8_core.report_stall', 'p8_core.hold_lease', 'p8_core.renew_leases', 'p8_core.get_run',
     'p8_core.exchange_outbox', 'p8_core.signal_run', 'p8_core.claim_work', 'p8_core.renew_work', 'p8_core.report_work',
-    'p8.advance', 'p8_core.authenticate', 'p8_core.record_additions',
+    'p8.advance', 'p8_core.authenticate',
     'p8_core.due_schedules', 'p8_core.fire_schedules',
     -- Likewise, a scan that was planned for a short session would make each of its turns read all the others.
     'p8_core.begin_turn', 'p8_core.record_messages', 'p8_core.record_answer', 'p8_core.abandon_turn', 'p8_core.turn_summary',

@@ -5,7 +5,6 @@ import { Failure, Pause, Refusal } from '../values/errors.ts';
 import { type Json, writeJson } from '../values/json.ts';
 import type { Delegate } from './control/delegate.ts';
 import type { TurnStore } from './loop.ts';
-import type { MessageWriter } from './message-writer.ts';
 import type { ChosenTool } from './server-tools.ts';
 
 export interface Opening {
@@ -42,30 +41,29 @@ export async function beginTurn(
   { question, ...opening }: Opening,
 ): Promise<Beginning | { output: Json }> {
   const args = { ...opening, question: { role: 'user', text: question } };
-  const begun = await database.call<Beginning | { output: Json } | { busy_for: number }>('begin_turn', args);
+  const begun = await database.call<Beginning | { output: Json } | { busy_for: number }>('begin_turn', args, {
+    shared: true,
+  });
   if ('busy_for' in begun) throw new Pause('another turn has the session', begun.busy_for);
   return begun;
 }
 
 /** `database` acts as the run's owner. An answer is also saved as a record of the entity that `savedAs` gives. */
 export function turnStore(
-  { database, writer }: { database: Routines; writer: MessageWriter },
+  { database, unsealed }: { database: Routines; unsealed: Routines },
   lease: string,
   branch: string,
   savedAs: (output: Json) => string | undefined,
 ): TurnStore {
   const store: TurnStore = {
-    record: (messages) => writer.record({ lease, branch, messages }),
+    record: (messages) => unsealed.call('record_messages', { lease, branch, messages }, { shared: true }),
     abandon: (messages) => database.call('abandon_turn', { lease, branch, messages }),
     async answer(messages, output) {
       try {
-        await database.call('answer_turn', {
-          lease,
-          branch,
-          messages,
-          output: writeJson(output),
-          entity: savedAs(output),
-        });
+        const entity = savedAs(output);
+        const args = { lease, branch, messages, output: writeJson(output), entity };
+        // Saving a record may run a user's trigger.
+        await (entity ? database.call('answer_turn', args) : unsealed.call('answer_turn', args, { shared: true }));
       } catch (error) {
         if (!(error instanceof Refusal && ['invalid', 'forbidden'].includes(error.kind))) throw error;
         // The reply was paid for, so it is kept, but not as accepted.

@@ -13,7 +13,6 @@ import { equip } from './discovery/equipment.ts';
 import { wasSaved } from './discovery/records.ts';
 import { fittingHistory } from './fit-history.ts';
 import { runTurn, type TurnEvent } from './loop.ts';
-import type { MessageWriter } from './message-writer.ts';
 import { placing } from './placing.ts';
 import { beginTurn, type Opening, turnStore } from './store.ts';
 
@@ -30,7 +29,8 @@ export interface TurnRequest extends Opening {
 export interface TurnContext extends ModelContext {
   /** Acts as the run's owner. */
   database: Routines;
-  writer: MessageWriter;
+  /** Acts as nobody, for the calls whose only right is the lease. */
+  unsealed: Routines;
   emit?(event: TurnEvent): void;
   /** When this process has to stop, in epoch milliseconds. */
   deadline: number;

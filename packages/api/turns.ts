@@ -52,7 +52,7 @@ export async function awaitRun(call: Asking, runId: string, seconds: number): Pr
   for (const pause = pauses(); ; ) {
     const { woken, wake } = engine.waiting.sleep(runId, pause.next().value);
     try {
-      const state = await database.call<RunState>('follow_run', { runId });
+      const state = await database.call<RunState>('follow_run', { runId }, { shared: true });
       const late = Date.now() >= giveUpAt || engine.waiting.closed || request.signal.aborted;
       if (state.over || state.approvals.length > 0 || late) return state;
       await woken;

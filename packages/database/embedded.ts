@@ -73,7 +73,8 @@ export class EmbeddedPostgres {
     }
 
     if (!reply.error) return reply.rows ?? [];
-    if (reply.error.code) throw Object.assign(new Error(reply.error.message), { code: reply.error.code });
+    if (reply.error.code)
+      throw Object.assign(new Error(reply.error.message), { code: reply.error.code, severity: 'ERROR' });
     // No SQLSTATE: WebAssembly itself failed, and Postgres's memory cannot be trusted.
     await this.#stop();
     throw new StatementKilled(`brought the embedded database down (${reply.error.message})`);

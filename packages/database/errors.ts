@@ -30,6 +30,11 @@ export function sqlState(error: unknown): string | undefined {
   return (error as { code?: string }).code;
 }
 
+/** False when the statement may have committed, as when its connection was lost. */
+export function wasRolledBack(error: unknown): boolean {
+  return error instanceof StatementKilled || (error as { severity?: string }).severity === 'ERROR';
+}
+
 export function translateError(error: unknown): unknown {
   if (error instanceof Refusal || !(error instanceof Error)) return error;
   const state = sqlState(error);

@@ -5,19 +5,15 @@ import { noteEndings } from '../telemetry/endings.ts';
 import { logError } from '../values/log.ts';
 import { deadLetter } from './dead-letter.ts';
 import { LocalQueue } from './local-queue.ts';
-import type { Allowance, Progress } from './progress.ts';
+import type { Progress } from './progress.ts';
 import type { Message, Queue } from './queue.ts';
 import { relayOutbox } from './relay.ts';
 import { Runner } from './runner/runner.ts';
-import { Slots } from './slots.ts';
-import { type Started, Starter, type StartRequest } from './start.ts';
+import { type Reading, type Started, Starter, type StartRequest } from './start.ts';
 import { type TickOptions, tick } from './tick.ts';
 import { type RunView, Waiting } from './waiting.ts';
 
 const DEFAULT_LEASE_SECONDS = 20;
-/** Starts that run their first SQL steps themselves. Others only enqueue, so slow statements cannot take every connection. */
-const STARTS_WITH_SQL = 6;
-const SLOT_PATIENCE_MS = 200;
 const LOCAL_TICK_MS = 1000;
 const LOCAL_GRACE_SECONDS = 5;
 
@@ -40,8 +36,7 @@ export class Engine {
   readonly #retentionDays: number | undefined;
   readonly #queue: Queue;
   readonly #runner: Runner;
-  readonly #starter = new Starter();
-  readonly #sqlSlots = new Slots(STARTS_WITH_SQL, SLOT_PATIENCE_MS);
+  readonly #starter: Starter;
   readonly #waiting = new Waiting((runId) => this.#runner.isWorkingOn(runId));
   readonly #closing = new AbortController();
   #serving: Promise<unknown> | undefined;
@@ -52,6 +47,8 @@ export class Engine {
     this.leaseSeconds = leaseSeconds;
     this.#retentionDays = retentionDays;
     this.#queue = queue ?? new LocalQueue(this);
+    // Where a slow statement can only be killed, it would take the new run with it.
+    this.#starter = new Starter(database.driver.cancelsStatements);
     this.#runner = new Runner({
       database,
       network,
@@ -61,11 +58,22 @@ export class Engine {
     });
   }
 
-  async start(user: Actor, request: StartRequest): Promise<{ id: string; created: boolean }> {
-    if (this.#queue instanceof LocalQueue) return this.startHere(user, request);
-    const { id, created, progress } = await this.#start(user, request, {});
-    await this.follow(progress);
-    return { id, created };
+  async start(user: Actor, request: StartRequest, reading?: Reading): Promise<Started> {
+    if (this.#queue instanceof LocalQueue) return this.startHere(user, request, { reading });
+    const started = await this.#starter.start(this.database.as(user), request, {}, reading);
+    await this.follow(started.progress);
+    return started;
+  }
+
+  /** Starts a run, and waits for it as `wait` does. */
+  async run(
+    user: Actor,
+    request: StartRequest,
+    seconds: number,
+    { steps = true } = {},
+  ): Promise<{ run: RunView; created: boolean }> {
+    const { id, created, run } = await this.start(user, request, { steps, onlyIfOver: seconds > 0 });
+    return { created, run: run ?? (await this.wait(user, id, seconds, { steps })) };
   }
 
   /**
@@ -75,12 +83,18 @@ export class Engine {
   async startHere(
     user: Actor,
     request: StartRequest,
-    { deadline = Infinity, watch }: { deadline?: number; watch?(runId: string): void } = {},
-  ): Promise<{ id: string; created: boolean; quiet: Promise<void> }> {
-    const { id, created, progress } = await this.#start(user, request, this.#runner.allowance(deadline));
+    { deadline = Infinity, watch, reading }: { deadline?: number; watch?(runId: string): void; reading?: Reading } = {},
+  ): Promise<Started & { quiet: Promise<void> }> {
+    const started = await this.#starter.start(
+      this.database.as(user),
+      request,
+      this.#runner.allowance(deadline),
+      reading,
+    );
+    const { id, progress } = started;
     watch?.(id);
     const working = progress ? this.#runner.begin(progress, id, deadline) : Promise.resolve();
-    return { id, created, quiet: working.catch((error) => logError('run left for the tick', error, { root_id: id })) };
+    return { ...started, quiet: working.catch((error) => logError('run left for the tick', error, { root_id: id })) };
   }
 
   /** What the turns of a root run emit, when they are taken in this process. It checks no permission. */
@@ -138,14 +152,6 @@ export class Engine {
     if (this.#queue instanceof LocalQueue) this.#queue.close();
     this.#waiting.close();
     await Promise.all([this.#serving, this.#runner.close()]);
-  }
-
-  #start(user: Actor, request: StartRequest, allowance: Partial<Allowance>): Promise<Started> {
-    return this.#sqlSlots.use((hasSlot) => {
-      // Where a slow statement can only be killed, it would take the new run with it.
-      const user_sql = hasSlot && this.database.driver.cancelsStatements;
-      return this.#starter.start(this.database.as(user), request, { ...allowance, user_sql });
-    });
   }
 
   #noteEnded(runIds: string[]): void {

@@ -20,6 +20,7 @@ export interface Progress {
   claims: (Omit<Claim, AttemptFields> & { attempts: Pick<Claim, AttemptFields>[] })[];
   unfinished: string[];
   ended: string[];
+  met_user_sql: boolean;
   announced: boolean;
 }
 

@@ -3,6 +3,8 @@ import { Refusal } from '../values/errors.ts';
 import { type Json, type JsonObject, writeJson } from '../values/json.ts';
 import { type Validator, validatorFor } from '../values/json-schema.ts';
 import type { Allowance, Progress } from './progress.ts';
+import { Slots } from './slots.ts';
+import type { RunView } from './waiting.ts';
 
 export interface StartRequest {
   kind: 'workflow' | 'agent';
@@ -11,28 +13,62 @@ export interface StartRequest {
   idempotencyKey?: string;
 }
 
+/** Asks for the run as its start leaves it, which saves a round trip. */
+export interface Reading {
+  steps: boolean;
+  onlyIfOver: boolean;
+}
+
 export interface Started {
   id: string;
   created: boolean;
   progress: Progress | null;
+  run: RunView | null;
 }
 
-type StartReply = Started | { unchecked: { version_id: number; schema: JsonObject } };
+type Unchecked = { unchecked: { version_id: number; schema: JsonObject } };
+type StartReply = { started: Omit<Started, 'run'> | Unchecked; run: Started['run'] };
+
+/** Starts that run their first SQL steps themselves. Others only enqueue, so slow statements cannot take every connection. */
+const STARTS_WITH_SQL = 6;
+const SLOT_PATIENCE_MS = 200;
 
 /** Starts runs, checking each input against the schema of the very version that it starts on. */
 export class Starter {
   readonly #schemas = new Map<string, { versionId: number; validate: Validator }>();
+  /** Those whose last start met no user's SQL. If the next one does, it leaves that for another transaction. */
+  readonly #withoutSql = new Set<string>();
+  readonly #sqlSlots = new Slots(STARTS_WITH_SQL, SLOT_PATIENCE_MS);
+  readonly #mayRunSql: boolean;
 
-  async start(database: Routines, request: StartRequest, allowance: Partial<Allowance>): Promise<Started> {
+  constructor(mayRunSql: boolean) {
+    this.#mayRunSql = mayRunSql;
+  }
+
+  async start(
+    database: Routines,
+    request: StartRequest,
+    allowance: Partial<Allowance>,
+    reading?: Reading,
+  ): Promise<Started> {
     const key = `${request.kind} ${request.name}`;
     const known = this.#schemas.get(key);
     // A remembered schema may be outdated or another caller's, so it can pass an input but never refuse one.
     let checkedVersionId = known?.validate(request.input).length === 0 ? known.versionId : undefined;
 
+    const send = (user_sql: boolean, shared: boolean): Promise<StartReply> => {
+      const input = writeJson(request.input);
+      const args = { ...request, input, allowance: { ...allowance, user_sql }, checkedVersionId, ...reading };
+      return database.call('start_and_read', args, { shared });
+    };
     for (;;) {
-      const args = { ...request, input: writeJson(request.input), allowance, checkedVersionId };
-      const reply = await database.call<StartReply>('start_run', args);
-      if (!('unchecked' in reply)) return reply;
+      const { started: reply, run } = await (this.#withoutSql.has(key)
+        ? send(false, true)
+        : this.#sqlSlots.use((hasSlot) => send(hasSlot && this.#mayRunSql, false)));
+      if (!('unchecked' in reply)) {
+        if (reply.progress) this.#withoutSql[reply.progress.met_user_sql ? 'delete' : 'add'](key);
+        return { ...reply, run };
+      }
 
       const validate = await validatorFor(reply.unchecked.schema);
       checkedVersionId = reply.unchecked.version_id;

@@ -59,20 +59,22 @@ export class Waiting {
   /** The run when it and its compensation have ended, or as it stands when the time is up. */
   async until(database: Routines, runId: string, seconds: number, steps: boolean): Promise<RunView> {
     const giveUpAt = Date.now() + seconds * 1000;
+    const read = (onlyIfOver: boolean): Promise<RunView | null> =>
+      database.call('get_run', { runId, onlyIfOver, steps }, { shared: true });
     for (const pause of pauses()) {
       if (this.#closed || Date.now() >= giveUpAt) break;
       const endsHere = pause === FIRST_POLL_MS && this.#isUnderWayHere(runId);
       // The pause starts before the read, so that an ending between the two is not missed.
       const { woken, wake } = this.sleep(runId, Math.min(endsHere ? UNDER_WAY_MS : pause, giveUpAt - Date.now()));
       try {
-        const run = !endsHere && (await database.call<RunView | null>('get_run', { runId, onlyIfOver: true, steps }));
+        const run = !endsHere && (await read(true));
         if (run) return run;
         await woken;
       } finally {
         wake();
       }
     }
-    return database.call<RunView>('get_run', { runId, steps });
+    return (await read(false)) as RunView;
   }
 
   /** Ends early when this process ends the run, and on `wake`. */

@@ -10,4 +10,10 @@ begin
   raise exception using errcode = 'P8' || _status, message = _message;
 end $$;
 
+-- For a statement that several calls share: a lock that one of them meets must not hold up the others.
+create or replace function p8_core.wait_briefly() returns boolean
+language sql
+return set_config('lock_timeout', '20ms', true) is not null;
+
 grant execute on function p8_core.now, p8_core.refuse to p8_caller, p8_relay;
+grant execute on function p8_core.wait_briefly to p8_runner;

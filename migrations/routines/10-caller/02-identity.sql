@@ -1,7 +1,7 @@
 -- An identity is text, since policies want one field of it and parsing a record would be most of their cost. Tabs part
 -- the fields: user, tenant, permissions, roles, depth and entities. p8_core.caller gives them as a record.
 create or replace function p8_core.field(_identity text, _place int) returns text
-language sql immutable
+language sql immutable parallel safe
 return split_part(_identity collate "C", E'\t', _place);
 
 create or replace function p8_core.with_field(_identity text, _place int, _value text) returns text
@@ -15,8 +15,10 @@ end $$;
 
 -- Null for nobody.
 create or replace function p8_core.has_permission(_identity text, _permission text) returns boolean
-language sql immutable
+language sql immutable parallel safe
 return _permission = any (string_to_array(p8_core.field(_identity, 3), ','));
+
+grant execute on function p8_core.field to p8_caller;
 
 -- Every call needs its user's identity, so the row holds it ready. The lock makes a change to a role either wait for
 -- this row or be seen by it.

@@ -24,8 +24,8 @@ create or replace function p8_core.within(_caller p8_core.identity, _entity text
 language sql immutable parallel safe
 return (_caller).entities is null or coalesce(_entity = any ((_caller).entities), false);
 
--- The caller's tenant, or null without the permission.
-create or replace function p8_core.tenant_if(_permission text, _entity text default null) returns uuid
+-- The caller's identity, or null without the permission.
+create or replace function p8_core.identity_if(_permission text, _entity text) returns text
 language plpgsql stable security definer parallel restricted as $$
 declare
   identity text := p8_core.checked_identity();
@@ -33,8 +33,12 @@ begin
   if p8_core.field(identity, 6) <> '' then
     identity := case when p8_core.within(p8_core.caller(), _entity) then identity end;
   end if;
-  return case when p8_core.has_permission(identity, _permission) then p8_core.field(identity, 2)::uuid end;
+  return case when p8_core.has_permission(identity, _permission) then identity end;
 end $$;
+
+create or replace function p8_core.tenant_if(_permission text, _entity text default null) returns uuid
+language sql stable parallel restricted
+return p8_core.field(p8_core.identity_if(_permission, _entity), 2)::uuid;
 
 -- Whether a definition with these `roles` is open to the caller.
 create or replace function p8_core.may_use(_roles text[]) returns boolean
@@ -59,5 +63,5 @@ begin
   return caller;
 end $$;
 
-grant execute on function p8.user_id, p8.tenant_id, p8.can, p8_core.within, p8_core.tenant_if, p8_core.may_use, p8_core.require
-  to p8_caller;
+grant execute on function p8.user_id, p8.tenant_id, p8.can, p8_core.within, p8_core.identity_if, p8_core.tenant_if,
+  p8_core.may_use, p8_core.require to p8_caller;

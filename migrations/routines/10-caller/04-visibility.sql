@@ -14,6 +14,15 @@ return format(
   _shared, 'data.' || _access, _entity, 'tenant.' || _access
 );
 
+-- The same for a new row, where no index is to be used, so that one check of the seal is enough.
+create or replace function p8_core.may_insert(_writer text, _tenant_id uuid, _owner_id uuid) returns boolean
+language plpgsql immutable security definer as $$
+begin
+  return p8_core.reaches(
+    _tenant_id, _owner_id, false, p8_core.field(_writer, 2)::uuid, p8_core.field(_writer, 1)::uuid, p8_core.has_permission(_writer, 'tenant.write')
+  );
+end $$;
+
 -- The same, for definer functions that hold one row.
 create or replace function p8_core.may(_access text, _tenant_id uuid, _owner_id uuid) returns boolean
 language plpgsql stable as $$
@@ -43,14 +52,15 @@ begin
   execute format('grant select on %s to p8_caller', _table);
   if _writable then
     execute format(
-      'create policy p8_insert on %1$s for insert to p8_caller with check (%2$s);
+      'create policy p8_insert on %1$s for insert to p8_caller
+         with check (p8_core.may_insert((select p8_core.identity_if(''data.write'', %3$L)), tenant_id, owner_id));
        create policy p8_update on %1$s for update to p8_caller using (%2$s);
        create policy p8_delete on %1$s for delete to p8_caller using (%2$s);
        grant insert, update, delete on %1$s to p8_caller',
-      _table, p8_core.access_rule('write', 'false', _entity)
+      _table, p8_core.access_rule('write', 'false', _entity), _entity
     );
   end if;
 end $$;
 
-grant execute on function p8_core.reaches to p8_caller;
+grant execute on function p8_core.reaches, p8_core.may_insert to p8_caller;
 grant execute on routine p8_core.access_rule, p8_core.protect to p8_admin;

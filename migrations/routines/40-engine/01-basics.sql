@@ -37,16 +37,21 @@ returns p8_core.task
 language sql immutable
 return (_run_id, _step_no, _items, _stage)::p8_core.task;
 
-create or replace function p8_core.outcome(_item int, _status text, _result jsonb default null) returns p8_core.outcome
+create or replace function p8_core.outcome(_item int, _status text, _result jsonb default null, _response jsonb default null)
+returns p8_core.outcome
 language sql immutable
-return (_item, _status, _result, null, null, false, null, false, false, null)::p8_core.outcome;
+return (_item, _status, _result, _response, null, false, null, false, false, null)::p8_core.outcome;
 
 create or replace function p8_core.failure(
   _item int, _error text, _retryable boolean default false, _retry_after float8 default null,
-  _uncertain boolean default false, _died boolean default false
+  _uncertain boolean default false, _died boolean default false, _status text default 'failed'
 ) returns p8_core.outcome
 language sql immutable
-return (_item, 'failed', null, null, left(_error, 4000), _retryable, _retry_after, _uncertain, _died, null)::p8_core.outcome;
+return (_item, _status, null, null, left(_error, 4000), _retryable, _retry_after, _uncertain, _died, null)::p8_core.outcome;
+
+create or replace function p8_core.ending(_outcome p8_core.outcome) returns p8_core.attempted
+language sql immutable
+return (_outcome, null)::p8_core.attempted;
 
 -- What a caller that only moves state can take on: timers, signals and endings, but no user SQL and no calls.
 create or replace function p8_core.allowance(_given jsonb default '{}') returns p8_core.allowance

@@ -44,27 +44,26 @@ begin
   return substr(quoted, 2, length(quoted) - 2);
 end $$;
 
--- A template's JSON text, or why there is none.
+-- A template's JSON text, or why there is none. It reads the item's value unless it is given it.
 create or replace function p8_core.try_render(
-  _template jsonb, _run p8_core.runs, _step_no int, _item int, _last jsonb default null, out rendered text, out error text
-)
+  _template jsonb, _run p8_core.runs, _step_no int, _item int, _last jsonb default null, _item_value jsonb default null
+) returns p8_core.rendering
 language plpgsql stable as $$
 declare
   pieces text[] := '{}';
   piece jsonb;
   json_text text;
   bytes bigint := 0;
-  item_value jsonb;
 begin
   for place in 0 .. coalesce(jsonb_array_length(_template), 0) - 1 loop
     piece := _template -> place;
     if jsonb_typeof(piece) = 'string' then
       json_text := piece #>> '{}';
     elsif piece ->> 'source' = 'item' then
-      if item_value is null then
-        select value into item_value from p8_core.matrix_items where run_id = _run.id and step_no = _step_no and item = _item;
+      if _item_value is null then
+        select value into _item_value from p8_core.matrix_items where run_id = _run.id and step_no = _step_no and item = _item;
       end if;
-      json_text := p8_core.reference_text(piece, item_value);
+      json_text := p8_core.reference_text(piece, _item_value);
     else
       json_text := p8_core.reference_text(piece, case piece ->> 'source'
         when 'input' then _run.input when 'index' then to_jsonb(_item) else p8_core.reference_source(piece, _run, _last)
@@ -73,15 +72,13 @@ begin
 
     bytes := bytes + octet_length(json_text);
     if json_text is null then
-      error := format('{{%s}} has no value', btrim(piece ->> 'label', '{} '));
-      return;
+      return (null, format('{{%s}} has no value', btrim(piece ->> 'label', '{} ')))::p8_core.rendering;
     elsif bytes > 5 * 1024 * 1024 then
-      error := 'its input is over the limit of 5 MB';
-      return;
+      return (null, 'its input is over the limit of 5 MB')::p8_core.rendering;
     end if;
     pieces := array_append(pieces, json_text);
   end loop;
-  rendered := coalesce(nullif(array_to_string(pieces, ''), ''), 'null');
+  return (coalesce(nullif(array_to_string(pieces, ''), ''), 'null'), null)::p8_core.rendering;
 end $$;
 
 create or replace function p8_core.render(
@@ -89,7 +86,7 @@ create or replace function p8_core.render(
 ) returns text
 language plpgsql as $$
 declare
-  tried record := p8_core.try_render(_template, _run, _step_no, _item, _last);
+  tried p8_core.rendering := p8_core.try_render(_template, _run, _step_no, _item, _last);
 begin
   if tried.error is not null then
     perform p8_core.refuse(400, tried.error);

@@ -2,43 +2,26 @@ create or replace function p8_core.lease_name(_run_id uuid, _step_no int, _item 
 language sql stable
 return concat_ws('_', _run_id, _step_no, _item, _lease);
 
--- The row that a lease names, while that lease still holds it. All nulls otherwise.
-create or replace function p8_core.leased_step(_lease text) returns p8_core.open_steps
-language plpgsql stable as $$
+-- The row that a lease names, while that lease still holds it.
+create or replace function p8_core.leased_steps(_lease text) returns setof p8_core.open_steps
+language sql stable as $$
+  select * from p8_core.open_steps
+  where run_id = split_part(_lease, '_', 1)::uuid and step_no = split_part(_lease, '_', 2)::int
+    and item = split_part(_lease, '_', 3)::int and lease = split_part(_lease, '_', 4)::uuid
+  limit 1
+$$;
+
+-- The fence around a handler's own writes: it keeps the lease from being taken away before this transaction commits.
+create or replace function p8_core.hold_lease(_lease text) returns p8_core.open_steps
+language plpgsql security definer as $$
 declare
   parts text[] := string_to_array(_lease, '_');
   open p8_core.open_steps;
 begin
   select * into open from p8_core.open_steps
-  where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int and lease = parts[4]::uuid;
-  return open;
-end $$;
-
--- Keeps a running step's lease from being taken away before this transaction commits. All nulls if it has ended, and
--- without `_wait` also if someone else has the row.
-create or replace function p8_core.lock_lease(_lease text, _wait boolean) returns p8_core.open_steps
-language plpgsql as $$
-declare
-  parts text[] := string_to_array(_lease, '_');
-  open p8_core.open_steps;
-begin
-  if _wait then
-    select * into open from p8_core.open_steps
-    where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int for share;
-  else
-    select * into open from p8_core.open_steps
-    where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int for share skip locked;
-  end if;
-  return case when open.lease = parts[4]::uuid and open.state = 'running' then open end;
-end $$;
-
--- The fence around a handler's own writes.
-create or replace function p8_core.hold_lease(_lease text) returns p8_core.open_steps
-language plpgsql security definer as $$
-declare
-  open p8_core.open_steps := p8_core.lock_lease(_lease, true);
-begin
-  if open.run_id is null then
+  where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int and lease = parts[4]::uuid and state = 'running'
+  for share;
+  if not found then
     perform p8_core.refuse(409, 'this lease has ended: the step was cancelled, finished or given to another attempt');
   end if;
   return open;
@@ -55,7 +38,7 @@ declare
   ended text[] := '{}';
 begin
   for name in select jsonb_array_elements_text(_leases) loop
-    open := p8_core.leased_step(name);
+    select * into open from p8_core.leased_steps(name);
     if open.state is distinct from 'running' then
       ended := array_append(ended, name);
     elsif open.due_at < moment + lease_length * 0.75 then

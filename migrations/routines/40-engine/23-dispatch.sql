@@ -15,7 +15,8 @@ declare
   delays float8[];
   claimed int := wanted;
   template jsonb := _step.input;
-  tried record;
+  item_values jsonb[];
+  tried p8_core.rendering;
   items int[] := '{}';
   inputs text[] := '{}';
 begin
@@ -34,9 +35,13 @@ begin
 
   if claimed > 1 then
     template := p8_core.fill_shared(template, _run);
+    item_values := array(
+      select (select value from p8_core.matrix_items where run_id = _run.id and step_no = _step.step_no and item = wanted_item)
+      from unnest(_items[:claimed]) as wanted_item
+    );
   end if;
   for place in 1 .. claimed loop
-    tried := p8_core.try_render(template, _run, _step.step_no, _items[place]);
+    tried := p8_core.try_render(template, _run, _step.step_no, _items[place], null, item_values[place]);
     if tried.error is null then
       items := array_append(items, _items[place]);
       inputs := array_append(inputs, tried.rendered);

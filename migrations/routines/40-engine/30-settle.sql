@@ -1,23 +1,23 @@
--- Writes final outcomes, once, and returns what follows from them.
-create or replace function p8_core.settle(_run p8_core.runs, _step p8_core.workflow_steps, _outcomes p8_core.outcome[])
-returns p8_core.task[]
+-- Writes final outcomes, once, and returns what follows from them. Without `_parked`, they have no rows in open_steps.
+create or replace function p8_core.settle(
+  _run p8_core.runs, _step p8_core.workflow_steps, _outcomes p8_core.outcome[], _parked boolean default true
+) returns p8_core.task[]
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
-  items int[] := '{}';
+  items int[];
   outcome p8_core.outcome;
   open p8_core.open_steps;
   opens p8_core.open_steps[] := '{}';
+  result p8_core.step_results;
   results p8_core.step_results[] := '{}';
 begin
-  foreach outcome in array _outcomes loop
-    items := array_append(items, outcome.item);
-  end loop;
-  if cardinality(items) = 1 then
+  if _parked and cardinality(_outcomes) = 1 then
     -- A loop would open a cursor, which costs more than the delete.
-    delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = outcome.item returning * into open;
+    delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = _outcomes[1].item returning * into open;
     opens[1] := open;
-  else
+  elsif _parked then
+    items := array(select item from unnest(_outcomes));
     for open in delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = any (items) returning * loop
       opens[array_position(items, open.item)] := open;
     end loop;
@@ -30,14 +30,19 @@ begin
     elsif outcome.status = 'failed' and _step.kind = 'agent' then
       perform p8_core.cancel_orphan_plans(_run.id);
     end if;
-    results := array_append(results, (
+    result := (
       _run.id, _run.tenant_id, _run.owner_id, null, coalesce(open.started_at, outcome.started_at, moment), moment,
       _step.step_no, outcome.item, case when outcome.status = 'skipped' then 0 else p8_core.attempts_used(open) end,
       outcome.status = 'failed' and (outcome.uncertain or coalesce(open.uncertain, false)), outcome.died,
       outcome.status, outcome.result, outcome.response, outcome.error
-    )::p8_core.step_results);
+    )::p8_core.step_results;
+    results := array_append(results, result);
   end loop;
-  insert into p8_core.step_results overriding user value select * from unnest(results);
+  if cardinality(results) = 1 then
+    insert into p8_core.step_results overriding user value values (result.*);
+  else
+    insert into p8_core.step_results overriding user value select * from unnest(results);
+  end if;
 
   if _step.role = 'template' then
     return p8_core.tally_children(_run, p8_core.step_of(_run, _step.matrix_no), _outcomes);

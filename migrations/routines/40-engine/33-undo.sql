@@ -55,13 +55,14 @@ begin
 end $$;
 
 -- A call that was in flight when its step was closed has stopped. If it says how it went, the undo can use that.
-create or replace function p8_core.finish_aborting(_open p8_core.open_steps, _outcome p8_core.outcome) returns p8_core.task[]
+create or replace function p8_core.finish_aborting(_run_id uuid, _step_no int, _item int, _outcome p8_core.outcome default null)
+returns p8_core.task[]
 language plpgsql as $$
 begin
-  delete from p8_core.open_steps where run_id = _open.run_id and step_no = _open.step_no and item = _open.item;
+  delete from p8_core.open_steps where run_id = _run_id and step_no = _step_no and item = _item;
   if _outcome.status = 'succeeded' then
     update p8_core.step_results set result = _outcome.result, response = _outcome.response
-    where run_id = _open.run_id and step_no = _open.step_no and item = _open.item;
+    where run_id = _run_id and step_no = _step_no and item = _item;
   end if;
-  return array[p8_core.task(_open.run_id, null, null, 'wind_up')];
+  return array[p8_core.task(_run_id, null, null, 'wind_up')];
 end $$;

@@ -82,10 +82,10 @@ begin
     ending := p8_core.failure(-1, format('%s of %s children failed; item %s: %s', tally.failed, tally.total, failure.item, failure.error));
   else
     released := array(
-      select m.item from p8_core.matrix_items m
-      where m.run_id = _run.id and m.step_no = template_no and m.item >= tally.next_item
-        and (select true from p8_core.step_results r where r.run_id = m.run_id and r.step_no = m.step_no and r.item = m.item) is null
-      order by m.item
+      select waiting.item from (select generate_series(tally.next_item, tally.total - 1)) as waiting (item)
+      -- Only after a retry have more children ended than were released.
+      where tally.next_item = tally.in_flight + tally.succeeded + tally.skipped + tally.failed
+        or (select true from p8_core.step_results r where r.run_id = _run.id and r.step_no = template_no and r.item = waiting.item) is null
       limit (_matrix.spec -> 'concurrency')::int - tally.in_flight
     );
     if tally.in_flight + cardinality(released) > 0 then

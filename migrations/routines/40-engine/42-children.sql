@@ -1,8 +1,6 @@
 -- Starts a `workflow` step's child: the first, the next repetition, or after a retry the one that failed.
--- `outcome` is set only when there is no more to repeat.
-create or replace function p8_core.begin_child(
-  _run p8_core.runs, _step p8_core.workflow_steps, _item int, out outcome p8_core.outcome, out tasks p8_core.task[]
-)
+-- It has an outcome only when there is no more to repeat.
+create or replace function p8_core.begin_child(_run p8_core.runs, _step p8_core.workflow_steps, _item int) returns p8_core.attempted
 language plpgsql as $$
 declare
   repeat jsonb := _step.spec -> 'repeat';
@@ -18,16 +16,14 @@ begin
     input := p8_core.render(_step.input, _run, _step.step_no, _item);
   elsif previous.status = 'succeeded' then
     if repeat is null or not p8_core.holds(repeat -> 'while', _run, _step, _item, previous.output) then
-      outcome := p8_core.outcome(_item, 'succeeded', previous.output);
-      return;
+      return p8_core.ending(p8_core.outcome(_item, 'succeeded', previous.output));
     elsif previous.repetition >= (repeat -> 'max')::int then
       perform p8_core.refuse(400, format('`while` is still true after the max of %s repetitions', repeat -> 'max'));
     end if;
     input := previous.output;
   else
     perform p8_core.park(_run, _step, array[_item], 'waiting', null, false, previous.id);
-    tasks := p8_core.reopen_run(previous);
-    return;
+    return (null, p8_core.reopen_run(previous))::p8_core.attempted;
   end if;
 
   child := p8_core.new_run(p8_core.runnable_version('workflow', _step.spec ->> 'workflow'), input);
@@ -39,7 +35,7 @@ begin
   child.repetition := coalesce(previous.repetition, 0) + 1;
   insert into p8_core.runs values (child.*);
   perform p8_core.park(_run, _step, array[_item], 'waiting', null, false, child.id);
-  tasks := p8_core.frontier(child);
+  return (null, p8_core.frontier(child))::p8_core.attempted;
 end $$;
 
 -- A child has ended and has undone what it had to.

@@ -3,7 +3,9 @@ create or replace function p8_core.step_rows(
 ) returns text[]
 language sql
 return p8_core.run_statement(
-  _statement, p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb, _max_rows, _max_bytes
+  _statement,
+  case when _statement -> 'values' = '["[]"]' then '[]' else p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb end,
+  _max_rows, _max_bytes
 );
 
 create or replace function p8_core.holds(
@@ -24,13 +26,9 @@ begin
   return make_interval(secs => extract(epoch from (_value #>> '{}')::interval));
 end $$;
 
--- Does an in-database step's action. It ends with an `outcome`, or waits, perhaps for `tasks` that it has set off.
-create or replace function p8_core.act(
-  _run p8_core.runs, _step p8_core.workflow_steps, _item int, out outcome p8_core.outcome, out tasks p8_core.task[]
-)
+create or replace function p8_core.act(_run p8_core.runs, _step p8_core.workflow_steps, _item int) returns p8_core.attempted
 language plpgsql as $$
 declare
-  statement jsonb := _step.spec -> 'statement';
   input text;
   result jsonb;
 begin
@@ -41,10 +39,10 @@ begin
   case _step.kind
     when 'sql' then
       result := p8_core.checked_result('[' || array_to_string(
-        p8_core.step_rows(statement, _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()), ','
+        p8_core.step_rows(_step.spec -> 'statement', _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()), ','
       ) || ']');
     when 'p8ql' then
-      outcome := p8_core.query_step(_run, _step, _item);
+      return p8_core.ending(p8_core.query_step(_run, _step, _item));
     when 'end' then
       result := p8_core.checked_result(input);
     when 'save' then
@@ -52,7 +50,7 @@ begin
         'select p8.save_records($1 ->> 0, $1 -> 1) as saved', jsonb_build_array(_step.spec -> 'entity', input::jsonb), 1, 100
       ))[1];
     when 'fail' then
-      outcome := p8_core.failure(_item, coalesce(input::jsonb #>> '{}', 'failed'));
+      return p8_core.ending(p8_core.failure(_item, coalesce(input::jsonb #>> '{}', 'failed')));
     when 'timer' then
       perform p8_core.park(_run, _step, array[_item], 'waiting', p8_core.now() + p8_core.duration(input::jsonb));
     when 'work' then
@@ -63,12 +61,10 @@ begin
         perform p8_core.park(_run, _step, array[_item], 'waiting', p8_core.now() + make_interval(secs => _step.timeout_seconds));
       end if;
     when 'matrix' then
-      tasks := p8_core.begin_matrix(_run, _step);
+      return (null, p8_core.begin_matrix(_run, _step))::p8_core.attempted;
   end case;
 
-  if result is not null then
-    outcome := p8_core.outcome(_item, 'succeeded', result);
-  end if;
+  return case when result is not null then p8_core.ending(p8_core.outcome(_item, 'succeeded', result)) end;
 end $$;
 
 create or replace function p8_core.is_outbound(_step p8_core.workflow_steps) returns boolean
@@ -77,42 +73,29 @@ return _step.kind in ('rest', 'embed', 'agent', 'tool') or _step.spec ? 'embeds'
 
 -- A step's condition and action, in one subtransaction: its effect and its status commit together or not at all.
 -- Beside the usual statuses, `admitted` is an outbound step whose condition held, and `interrupted` the statement timeout.
-create or replace function p8_core.attempt(
-  _run p8_core.runs, _step p8_core.workflow_steps, _item int, _stage text,
-  out outcome p8_core.outcome, out tasks p8_core.task[]
-)
+create or replace function p8_core.attempt(_run p8_core.runs, _step p8_core.workflow_steps, _item int, _stage text)
+returns p8_core.attempted
 language plpgsql as $$
 declare
-  started_at timestamptz := p8_core.now();
-  acted record;
   hint text;
 begin
-  begin
-    if _stage = 'new' and _step.condition is not null and not p8_core.holds(_step.condition, _run, _step, _item) then
-      outcome := p8_core.outcome(_item, 'skipped');
-    elsif p8_core.is_outbound(_step) then
-      outcome := p8_core.outcome(_item, 'admitted');
-    else
-      if _step.kind = 'workflow' then
-        acted := p8_core.begin_child(_run, _step, _item);
-      else
-        acted := p8_core.act(_run, _step, _item);
-      end if;
-      outcome := acted.outcome;
-      tasks := acted.tasks;
-    end if;
-  exception
-    when query_canceled then
-      outcome := p8_core.outcome(_item, 'interrupted');
-    when serialization_failure or deadlock_detected or lock_not_available then
-      outcome := p8_core.failure(_item, sqlerrm, true);
-    when others then
-      -- Never the error's detail, which can quote a row that the owner may not see.
-      get stacked diagnostics hint = pg_exception_hint;
-      if sqlerrm ~ 'ON CONFLICT specification|unique constraint "_' then
-        hint := 'To overwrite a record that has the same key, write ON CONFLICT (record_key)';
-      end if;
-      outcome := p8_core.failure(_item, concat_ws('. ', sqlerrm, nullif(hint, '')));
+  return case
+    when _stage <> 'admitted' and _step.condition is not null and not p8_core.holds(_step.condition, _run, _step, _item)
+      then p8_core.ending(p8_core.outcome(_item, 'skipped'))
+    when p8_core.is_outbound(_step) then p8_core.ending(p8_core.outcome(_item, 'admitted'))
+    when _step.kind = 'workflow' then p8_core.begin_child(_run, _step, _item)
+    else p8_core.act(_run, _step, _item)
   end;
-  outcome.started_at := started_at;
+exception
+  when query_canceled then
+    return p8_core.ending(p8_core.outcome(_item, 'interrupted'));
+  when serialization_failure or deadlock_detected or lock_not_available then
+    return p8_core.ending(p8_core.failure(_item, sqlerrm, true));
+  when others then
+    -- Never the error's detail, which can quote a row that the owner may not see.
+    get stacked diagnostics hint = pg_exception_hint;
+    if sqlerrm ~ 'ON CONFLICT specification|unique constraint "_' then
+      hint := 'To overwrite a record that has the same key, write ON CONFLICT (record_key)';
+    end if;
+    return p8_core.ending(p8_core.failure(_item, concat_ws('. ', sqlerrm, nullif(hint, ''))));
 end $$;

@@ -1,7 +1,7 @@
 create or replace function p8_core.runs_user_sql(_step p8_core.workflow_steps, _stage text) returns boolean
 language sql immutable
 return _step.kind in ('sql', 'save', 'workflow') or _step.kind = 'p8ql' and not p8_core.is_outbound(_step)
-  or _step.spec ? 'rows' or _stage = 'new' and _step.condition is not null;
+  or _step.spec ? 'rows' or _stage <> 'admitted' and _step.condition is not null;
 
 -- Attempts a step's items inside the database, as far as the allowance goes, and queues the rest. Users' SQL runs only
 -- under `_seal`. An assignment is the cheap way to call set_config.
@@ -14,7 +14,8 @@ language plpgsql as $$
 declare
   may_run boolean := _seal is not null or not p8_core.runs_user_sql(_step, _task.stage);
   previous_seal text;
-  attempted record;
+  started_at timestamptz;
+  attempted p8_core.attempted;
   outcome p8_core.outcome;
   outcomes p8_core.outcome[] := '{}';
   admitted int[] := '{}';
@@ -31,8 +32,10 @@ begin
   end if;
 
   while done < cardinality(_task.items) and may_run and (allowance.steps > 0 or _step.kind = 'end') loop
+    started_at := p8_core.now();
     attempted := p8_core.attempt(_run, _step, _task.items[done + 1], _task.stage);
     outcome := attempted.outcome;
+    outcome.started_at := started_at;
     tasks := tasks || attempted.tasks;
     if _step.kind <> 'end' then
       allowance.steps := case when clock_timestamp() < _stop_at then allowance.steps - 1 else 0 end;
@@ -75,6 +78,6 @@ begin
   elsif outcome.retryable then
     tasks := tasks || p8_core.conclude(_run, _step, outcomes);
   elsif cardinality(outcomes) > 0 then
-    tasks := tasks || p8_core.settle(_run, _step, outcomes);
+    tasks := tasks || p8_core.settle(_run, _step, outcomes, _task.stage <> 'new');
   end if;
 end $$;

@@ -10,6 +10,7 @@ declare
   unfinished uuid[] := '{}';
   ended uuid[] := '{}';
   interrupted boolean := false;
+  met_user_sql boolean := false;
   postponed p8_core.task[] := '{}';
   calling boolean;
   calls p8_core.call[] := '{}';
@@ -18,6 +19,7 @@ declare
   task p8_core.task;
   run p8_core.runs;
   step p8_core.workflow_steps;
+  has_user_sql boolean;
   as_owner boolean;
   sealed_for uuid;
   owner_seal text;
@@ -68,9 +70,10 @@ begin
     end if;
     continue when step.role = 'main' and run.status <> 'running';
 
+    has_user_sql := p8_core.runs_user_sql(step, task.stage);
     if task.stage = 'skipped' and step.kind <> 'end' then
       _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
-    elsif p8_core.is_outbound(step) and not p8_core.runs_user_sql(step, task.stage) then
+    elsif p8_core.is_outbound(step) and not has_user_sql then
       -- Calls go last, so that none is made for a run that a step beside it is about to fail.
       if not calling and step.role <> 'undo' and cardinality(_tasks) > 0 and (_allowance.user_sql or (_tasks[1]).run_id = run.id) then
         postponed := array_append(postponed, task);
@@ -89,7 +92,8 @@ begin
         _tasks := _tasks || p8_core.settle(run, step, dispatched.failures);
       end if;
     else
-      as_owner := _allowance.user_sql and p8_core.runs_user_sql(step, task.stage);
+      met_user_sql := met_user_sql or has_user_sql;
+      as_owner := _allowance.user_sql and has_user_sql;
       if as_owner and sealed_for is distinct from run.id then
         sealed_for := run.id;
         owner_seal := p8_core.sealed(p8_core.with_field(p8_core.identity_of(run.owner_id), 5, (run.depth + 1)::text));
@@ -111,5 +115,5 @@ begin
   if cardinality(calls) > 0 then
     claims := claims || p8_core.lease_calls(calls, _allowance.lease_seconds);
   end if;
-  return (claims, unfinished, ended, interrupted, current_setting('p8.outbox', true) = 'written');
+  return (claims, unfinished, ended, interrupted, met_user_sql, current_setting('p8.outbox', true) = 'written');
 end $$;

@@ -1,16 +1,3 @@
--- Ends the attempts of one step, each under its own lease.
-create or replace function p8_core.end_attempts(_run_id uuid, _step_no int, _outcomes p8_core.outcome[], _held boolean)
-returns p8_core.task[]
-language plpgsql as $$
-declare
-  run p8_core.runs;
-  step p8_core.workflow_steps;
-begin
-  select * into run from p8_core.runs where id = _run_id;
-  select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = _step_no;
-  return p8_core.conclude(run, step, _outcomes, _held);
-end $$;
-
 -- Ends a root's leases and waits that have run out.
 create or replace function p8_core.expire(_root_id uuid, _held boolean) returns p8_core.task[]
 language plpgsql as $$
@@ -36,7 +23,7 @@ begin
     step := p8_core.step_of(run, open.step_no);
 
     if open.state = 'aborting' then
-      tasks := tasks || p8_core.finish_aborting(open, null);
+      tasks := tasks || p8_core.finish_aborting(open.run_id, open.step_no, open.item);
     else
       tasks := tasks || p8_core.conclude(run, step, array[case
         when open.state = 'running' then p8_core.failure(open.item, format(

@@ -6,7 +6,7 @@ begin
   return array(
     select p8_core.task(run_id, step_no, array_agg(item order by item), stage)
     from (
-      select run_id, step_no, item, due_at, case when state = 'ready' or child_id is not null then 'admitted' else 'new' end as stage
+      select run_id, step_no, item, due_at, case when state = 'ready' or child_id is not null then 'admitted' else 'queued' end as stage
       from p8_core.open_steps
       where root_id = _root_id and state = _state and due_at <= moment
       order by due_at
@@ -85,7 +85,7 @@ begin
   perform p8_core.relay_myself();
   if not (p8_core.lock_root(_root_id, false) or p8_core.lock_root_briefly(_root_id)) then
     perform p8_core.announce((p8_core.run_of(_root_id)).tenant_id, _root_id, p8_core.now() + interval '2 seconds');
-    return ('{}', '{}', '{}', false, true)::p8_core.progress;
+    return ('{}', '{}', '{}', false, false, true)::p8_core.progress;
   end if;
   -- A deferred constraint on a user's table should fail its step, not the commit.
   set constraints all immediate;

@@ -1,43 +1,45 @@
--- Takes reports on leased steps, whose roots the caller has locked. A report whose lease has ended is dropped.
+create or replace function p8_core.reported(_item int, _report jsonb) returns p8_core.outcome
+language sql immutable
+return case _report ->> 'status'
+  when 'succeeded' then p8_core.outcome(_item, 'succeeded', coalesce(_report -> 'result', 'null'), _report -> 'response')
+  else p8_core.failure(
+    _item, _report ->> 'error', coalesce(_report -> 'retryable' = 'true', false), (_report ->> 'retry_after')::float8,
+    coalesce(_report -> 'uncertain' = 'true', false), _status => _report ->> 'status'
+  )
+end;
+
+-- Takes reports on leased steps, whose roots the caller has locked. A report whose lease has ended is dropped, and one
+-- step's reports are concluded together.
 create or replace function p8_core.take_reports(_reports jsonb[]) returns p8_core.task[]
 language plpgsql as $$
 declare
-  report jsonb;
-  open p8_core.open_steps;
+  batch record;
   outcome p8_core.outcome;
-  batch_of p8_core.open_steps;
-  batch p8_core.outcome[] := '{}';
+  changed_roots uuid[] := '{}';
   tasks p8_core.task[] := '{}';
 begin
-  -- Sorted by lease, one step's reports are neighbours and are concluded together. The null closes the last batch.
-  for report in select given from unnest(array_append(_reports, null)) as given order by given ->> 'lease' collate "C" loop
-    if cardinality(batch) > 0
-      and starts_with(report ->> 'lease', concat_ws('_', batch_of.run_id, batch_of.step_no, '')) is not true
-    then
-      tasks := tasks || p8_core.end_attempts(batch_of.run_id, batch_of.step_no, batch, false);
-      batch := '{}';
-    end if;
-    exit when report is null;
-
-    open := p8_core.leased_step(report ->> 'lease');
-    continue when open.lease is null;
-    if report ->> 'status' = 'succeeded' then
-      outcome := p8_core.outcome(open.item, 'succeeded', coalesce(report -> 'result', 'null'));
-      outcome.response := report -> 'response';
+  for batch in
+    select leased.*, run, (
+      select step from p8_core.workflow_steps step where (step.version_id, step.step_no) = ((run).version_id, leased.step_no)
+    ) as step
+    from (
+      select open.run_id, open.step_no, open.state, array_agg(place) as places, array_agg(p8_core.reported(open.item, report)) as outcomes
+      from unnest(_reports) with ordinality as given (report, place), p8_core.leased_steps(report ->> 'lease') open
+      group by 1, 2, 3
+      order by 1, 2, 3
+    ) leased, lateral (select run from p8_core.runs run where id = leased.run_id limit 1) as own (run)
+  loop
+    if (batch.run).root_id = any (changed_roots) then
+      -- An earlier batch may have closed these steps since they were read.
+      tasks := tasks || p8_core.take_reports(array(select _reports[place] from unnest(batch.places) as place));
+    elsif batch.state = 'aborting' then
+      foreach outcome in array batch.outcomes loop
+        tasks := tasks || p8_core.finish_aborting(batch.run_id, batch.step_no, outcome.item, outcome);
+      end loop;
     else
-      outcome := p8_core.failure(
-        open.item, report ->> 'error', coalesce(report -> 'retryable' = 'true', false), (report ->> 'retry_after')::float8,
-        coalesce(report -> 'uncertain' = 'true', false)
-      );
-      outcome.status := report ->> 'status';
+      tasks := tasks || p8_core.conclude(batch.run, batch.step, batch.outcomes);
     end if;
-
-    if open.state = 'aborting' then
-      tasks := tasks || p8_core.finish_aborting(open, outcome);
-    else
-      batch_of := open;
-      batch := array_append(batch, outcome);
-    end if;
+    changed_roots := array_append(changed_roots, (batch.run).root_id);
   end loop;
   return tasks;
 end $$;

@@ -5,6 +5,7 @@ language plpgsql security definer as $$
 declare
   suspect p8_core.task;
   stalled int;
+  run p8_core.runs;
 begin
   perform p8_core.relay_myself(), p8_core.lock_root(_root_id);
   suspect := (p8_core.due_tasks(_root_id, 'queued', 1))[1];
@@ -18,8 +19,9 @@ begin
   end if;
 
   if stalled >= _max_stalls then
+    run := p8_core.run_of(suspect.run_id);
     perform p8_core.drive(
-      p8_core.end_attempts(suspect.run_id, suspect.step_no, array[p8_core.failure(suspect.items[1], _reason, _died => true)], false),
+      p8_core.conclude(run, p8_core.step_of(run, suspect.step_no), array[p8_core.failure(suspect.items[1], _reason, _died => true)]),
       p8_core.allowance()
     );
   end if;

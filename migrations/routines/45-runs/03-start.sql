@@ -34,22 +34,37 @@ create or replace function p8_core.start_run(
 ) returns json
 language plpgsql security definer as $$
 declare
-  version p8_core.definition_versions;
+  caller p8_core.identity := p8_core.require('data.write');
+  version p8_core.definition_versions := p8_core.runnable_version(_kind, _name);
   run p8_core.runs;
 begin
-  perform p8_core.require('data.write');
-  version := p8_core.runnable_version(_kind, _name);
   if json_typeof(version.compiled -> 'input_schema') = 'object' and version.id is distinct from _checked_version_id then
     return json_build_object('unchecked', json_build_object('version_id', version.id, 'schema', version.compiled -> 'input_schema'));
   end if;
 
-  run := p8_core.new_run(version, _input);
+  run := p8_core.new_run(version, _input, caller);
   run.idempotency_key := _idempotency_key;
   set constraints all immediate;
   return to_json(p8_core.start(run, p8_core.allowance(_allowance)));
 end $$;
 
-grant execute on function p8_core.start_run to p8_api;
+-- With `_steps` given, it also reads the run as p8_core.get_run does, under the caller's policies.
+create or replace function p8_core.start_and_read(
+  _kind text, _name text, _input jsonb, _allowance jsonb, _checked_version_id int default null, _idempotency_key text default null,
+  _steps boolean default null, _only_if_over boolean default false
+) returns json
+language plpgsql as $$
+declare
+  started json := p8_core.start_run(_kind, _name, _input, _allowance, _checked_version_id, _idempotency_key);
+  run json;
+begin
+  if _steps is not null and (not _only_if_over or json_array_length(started #> '{progress, ended}') > 0) then
+    run := case when started ->> 'id' is not null and p8.can('data.read') then p8_core.get_run((started ->> 'id')::uuid, _only_if_over, _steps) end;
+  end if;
+  return json_build_object('started', started, 'run', run);
+end $$;
+
+grant execute on function p8_core.start_run, p8_core.start_and_read to p8_api;
 
 -- A short SQL-only run has finished when this returns. Called from a step, it only enqueues.
 create or replace function p8.start_workflow(workflow text, input jsonb default '{}', idempotency_key text default null)

@@ -75,7 +75,7 @@ begin
     perform p8_core.refuse(404, 'there is no such lease');
   end if;
   perform p8_core.lock_root(run.root_id);
-  open := p8_core.leased_step(_lease);
+  select * into open from p8_core.leased_steps(_lease);
   return case when open.due_at > p8_core.now() then open end;
 end $$;
 
@@ -94,7 +94,7 @@ begin
   end if;
   -- A worker that is told to stop counts as stopped, so the undoing can begin.
   return json_build_object('held', false, 'progress', case
-    when open.state = 'aborting' then p8_core.drive(p8_core.finish_aborting(open, null), p8_core.allowance())
+    when open.state = 'aborting' then p8_core.drive(p8_core.finish_aborting(open.run_id, open.step_no, open.item), p8_core.allowance())
   end);
 end $$;
 

@@ -18,24 +18,6 @@ begin
   perform p8_core.append_messages(p8_core.turn_of(p8_core.hold_lease(_lease), _branch), _messages);
 end $$;
 
--- The same for several turns, waiting for none. Says of each `{lease, branch, messages}` whether it was recorded.
-create or replace function p8_core.record_additions(_additions json) returns boolean[]
-language plpgsql security definer as $$
-declare
-  addition record;
-  step p8_core.open_steps;
-  recorded boolean[] := '{}';
-begin
-  for addition in select * from json_to_recordset(_additions) as given (lease text, branch text, messages json) loop
-    step := p8_core.lock_lease(addition.lease, false);
-    if step.run_id is not null then
-      perform p8_core.append_messages(p8_core.turn_of(step, addition.branch), addition.messages);
-    end if;
-    recorded := array_append(recorded, step.run_id is not null);
-  end loop;
-  return recorded;
-end $$;
-
 create or replace function p8_core.abandon_turn(_lease text, _branch text, _messages json) returns void
 language plpgsql security definer as $$
 declare
@@ -55,7 +37,7 @@ begin
   where (session_id, branch, turn) = (taken.session_id, taken.branch, taken.turn);
 end $$;
 
--- The answer and its record commit together, so it is saved exactly once. Called as the run's owner, and with the
+-- The answer and its record commit together, so it is saved exactly once. With `_entity` it is called as the run's owner. It has the
 -- invoker's rights, so that the record is written under that user's policies.
 create or replace function p8_core.answer_turn(_lease text, _branch text, _messages json, _output json, _entity text default null)
 returns void
@@ -67,5 +49,5 @@ begin
   end if;
 end $$;
 
-grant execute on function p8_core.record_messages, p8_core.record_additions, p8_core.abandon_turn, p8_core.record_answer,
-  p8_core.answer_turn to p8_runner;
+grant execute on function p8_core.record_messages, p8_core.abandon_turn, p8_core.record_answer, p8_core.answer_turn
+  to p8_runner;

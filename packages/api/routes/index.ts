@@ -21,9 +21,12 @@ const FILES: [areas: string[], load: () => Promise<Route[]>][] = [
   [['credentials'], async () => (await import('./credentials.ts')).credentialRoutes],
 ];
 
+const loaded = new Map<unknown, Promise<Route[]>>();
+
 /** The routes that could serve this path, or else all of them. */
 export async function loadRoutes(path?: string): Promise<Route[]> {
   const area = path?.split('/')[2] ?? '';
   const files = FILES.filter(([areas]) => path === undefined || areas.includes(area));
-  return (await Promise.all(files.map(([, load]) => load()))).flat();
+  for (const [, load] of files) if (!loaded.has(load)) loaded.set(load, load());
+  return (await Promise.all(files.map(([, load]) => loaded.get(load) ?? []))).flat();
 }

@@ -64,8 +64,9 @@ export const runRoutes = [
     quick: true,
     async handle({ params: { name }, query, body: { input = {} }, database, engine, request }) {
       const idempotencyKey = idempotencyKeyOf(request);
-      const { id, created } = await engine.start(database, { kind: 'workflow', name, input, idempotencyKey });
-      return json(await engine.wait(database, id, query.wait, query), created ? 201 : 200);
+      const start = { kind: 'workflow', name, input, idempotencyKey } as const;
+      const { run, created } = await engine.run(database, start, query.wait, query);
+      return json(run, created ? 201 : 200);
     },
   }),
   route({

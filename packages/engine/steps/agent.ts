@@ -1,7 +1,5 @@
-import { MessageWriter } from '../../agent/message-writer.ts';
 import { writeSummary } from '../../agent/summary.ts';
 import { takeTurn } from '../../agent/turn.ts';
-import type { Database } from '../../database/database.ts';
 import { Failure } from '../../values/errors.ts';
 import type { Json } from '../../values/json.ts';
 import { textOf } from '../../values/text.ts';
@@ -16,14 +14,6 @@ type AgentInput = {
   model?: string | null;
   limit?: number | null;
 };
-
-const writers = new WeakMap<Database, MessageWriter>();
-
-function writerFor(database: Database): MessageWriter {
-  const writer = writers.get(database) ?? new MessageWriter(database);
-  writers.set(database, writer);
-  return writer;
-}
 
 export const agentStep: StepHandler<'agent'> = async (claim, { database, ...context }) => {
   if ('summary' in claim.spec) {
@@ -47,7 +37,7 @@ export const agentStep: StepHandler<'agent'> = async (claim, { database, ...cont
     {
       ...context,
       database: database.as(claim.owner_id),
-      writer: writerFor(database),
+      unsealed: database,
       query: (text, scope) => runQuery({ ...context, database: database.as(claim.owner_id) }, text, scope),
       // A turn whose own timeout comes first has no need to move.
       deadline: Date.now() + claim.timeout_seconds * 1000 < context.deadline ? Infinity : context.deadline,
