@@ -6,7 +6,7 @@ import { printTable, type Row } from './support/report.ts';
 import { type BenchServer, startBenchServer } from './support/server.ts';
 
 const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
-const ROUNDS = Number(process.env.ROUNDS ?? 500);
+const ROUNDS = Number(process.env.ROUNDS ?? 300);
 
 const PLAIN_COPY = [
   `create table public.plain as
@@ -15,7 +15,10 @@ const PLAIN_COPY = [
   'create index on public.plain (tenant_id, lower(name))',
   'create index on public.plain (tenant_id)',
   'create index on public.plain using gin (words)',
-  'vacuum analyze public.plain',
+  'create extension btree_gin schema extensions',
+  'create table public.keyed as table public.plain',
+  'create index on public.keyed using gin (tenant_id, words)',
+  'vacuum analyze public.plain, public.keyed',
 ];
 const COLUMNS = 'id, name, body, cites, owner_id, created_at, updated_at';
 const GENERIC = 'plan_cache_mode=force_generic_plan';
@@ -35,6 +38,11 @@ const RIVALS: Record<Workload['mode'], HandWritten[]> = {
     {
       label: 'GIN alone',
       sql: BY_WORDS.replace('tenant_id = $1', '(tenant_id = $1) is true'),
+      settings: [GENERIC, 'enable_seqscan=off'],
+    },
+    {
+      label: 'GIN with the tenant',
+      sql: BY_WORDS.replace('plain', 'keyed'),
       settings: [GENERIC, 'enable_seqscan=off'],
     },
     { label: "the tenant's rows", sql: BY_WORDS, settings: [GENERIC, 'enable_seqscan=off', 'enable_bitmapscan=off'] },

@@ -48,7 +48,7 @@ async function writeVectors(server: BenchServer): Promise<void> {
 
 /** Without `efSearch` the search is exact. */
 function handWritten(efSearch?: number): HandWritten {
-  const indexed = ['enable_sort=off', 'hnsw.iterative_scan=strict_order', `hnsw.ef_search=${efSearch}`];
+  const indexed = ['enable_sort=off', 'hnsw.iterative_scan=relaxed_order', `hnsw.ef_search=${efSearch}`];
   return {
     label: efSearch ? `ef_search ${efSearch}` : 'exact',
     settings: ['plan_cache_mode=force_generic_plan', ...(efSearch ? indexed : ['enable_seqscan=off'])],
@@ -56,7 +56,8 @@ function handWritten(efSearch?: number): HandWritten {
       from (
         select record_id as id, (embedding <=> $2)${efSearch ? '' : ' + 0'} as distance from ${VECTORS}
         where tenant_id = $1 order by distance limit 10
-      ) nearest, lateral (select name, body, cites, owner_id, created_at, updated_at from entities.article where id = nearest.id offset 0) record`,
+      ) nearest, lateral (select name, body, cites, owner_id, created_at, updated_at from entities.article where id = nearest.id offset 0) record
+      order by distance + 0`,
   };
 }
 
@@ -71,7 +72,7 @@ async function compare(server: BenchServer, { tenantId, userId, records }: Bench
       const { rows } = await caller.call<{ rows: { name: string }[] }>('query_mode', { query, embedding: vectors[n] });
       return rows.map(({ name }) => name);
     },
-    rivals: [undefined, 10, 20, 40, 100, 200].map(handWritten),
+    rivals: [undefined, 10, 20, 40, 70, 100, 130, 160, 200].map(handWritten),
     parameters: (n) => [tenantId, JSON.stringify(vectors[n])],
     mark: (names, truth) => names.filter((name) => truth.includes(name)).length / 10,
     passMark: WANTED_RECALL,

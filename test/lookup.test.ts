@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { onPostgres } from './support/database.ts';
+import { linkedLogin } from './support/logins.ts';
 import { startServer } from './support/server.ts';
 
 const text = { type: 'string' };
@@ -135,7 +137,7 @@ describe('TEXT', () => {
     expect((await ask(alice, `TEXT "${many}" FROM Ticket`)).notes).toEqual([expect.stringContaining('first 64')]);
   });
 
-  test('finds the fullest match among more records than it samples', async () => {
+  test('finds the fullest match among thousands', async () => {
     const user = await server.user('crowd', 'carol');
     const crowd = Array.from({ length: 3300 }, (_, n) => ({ name: `N${n}`, body: ['red', 'green', 'blue'][n % 3] }));
     await save(user, 'Note', crowd);
@@ -146,22 +148,30 @@ describe('TEXT', () => {
     ]);
     expect(await names(user, 'TEXT "red green blue" FROM Note LIMIT 2')).toEqual(['Three', 'Two']);
     expect(await names(user, 'TEXT "red mauve" FROM Note LIMIT 1')).toEqual(['Rare']);
+    await save(user, 'Note', [{ name: 'Reddest', body: 'red red red' }]);
+    expect(await names(user, 'TEXT "red" FROM Note LIMIT 1')).toEqual(['Reddest']);
+    expect(await names(user, 'TEXT "red unheard" FROM Note LIMIT 1')).toEqual(['Reddest']);
   });
 
   test('gives the scores that ranking every record would', async () => {
     const user = await server.user('library', 'lena');
     // Word 1 is in about half of the records, and word 40 in a few.
     const word = fc.integer({ min: 1, max: 1000 }).map((n) => `w${Math.floor(41 ** (n / 1001))}x`);
-    const texts = fc.sample(fc.array(word, { minLength: 1, maxLength: 9 }), { seed: 1, numRuns: 800, unbiased: true });
+    const texts = fc.sample(fc.array(word, { minLength: 1, maxLength: 9 }), { seed: 1, numRuns: 4000, unbiased: true });
     await save(
       user,
       'Note',
       texts.map((words, n) => ({ name: `N${n}`, body: words.join(' ') })),
     );
 
-    const weightOf = (wanted) => Math.log(1 + 1001 / texts.filter((words) => words.includes(wanted)).length);
-    const queries = fc.tuple(fc.uniqueArray(word, { minLength: 2, maxLength: 7 }), fc.integer({ min: 1, max: 40 }));
-    for (const [query, limit] of fc.sample(queries, { seed: 2, numRuns: 40, unbiased: true })) {
+    const weightOf = (wanted) =>
+      Math.log(1 + 1001 / Math.min(1001, texts.filter((words) => words.includes(wanted)).length));
+    const queries = fc.tuple(fc.uniqueArray(word, { minLength: 2, maxLength: 6 }), fc.integer({ min: 1, max: 40 }));
+    const common = [
+      [['w1x', 'w2x'], 10],
+      [['w1x', 'w2x', 'w3x'], 900],
+    ];
+    for (const [query, limit] of [...common, ...fc.sample(queries, { seed: 2, numRuns: 40, unbiased: true })]) {
       const weights = query.map(weightOf);
       const scoreOf = (words) =>
         query.reduce((sum, wanted, n) => {
@@ -249,4 +259,14 @@ describe('what a caller may not see', () => {
   test('a caller who may not read is refused', async () => {
     expect((await ask(await server.user('acme', 'robot', ['worker']), 'LOOKUP "T1"')).status).toBe(403);
   });
+});
+
+test.runIf(onPostgres)('a name that is a time is the same in every time zone', async () => {
+  await server.apply({ ...NOTE, name: 'Shift', properties: { name: { ...text, format: 'date-time' } } });
+  const name = '2026-01-01T00:00:00+00:00';
+  await save(alice, 'Shift', [{ name }]);
+  const login = await linkedLogin(server, 'acme', 'alice');
+  await login.query(`set timezone = 'Asia/Tokyo'`);
+  const { rows } = await login.query('select p8.lookup(array[$1])', [name]).finally(() => login.end());
+  expect(rows[0].lookup.rows).toMatchObject([{ name }]);
 });

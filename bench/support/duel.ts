@@ -59,7 +59,7 @@ async function byTurns(
   for (let round = 0; round < questions; round++) {
     for (const tally of tallies) tally.order = random();
     for (const tally of tallies.toSorted((a, b) => a.order - b.order)) {
-      const n = (round + tally.place * 17) % questions;
+      const n = (round + Math.floor((tally.place * questions) / tallies.length)) % questions;
       const start = performance.now();
       const names = await tally.search(n);
       tally.times.push(performance.now() - start);
@@ -82,9 +82,8 @@ export async function fight(duel: Duel): Promise<{ row: Row; mark: number }> {
     const times = trials.map((trial) => (trial.mark >= duel.passMark ? trial.time : Number.POSITIVE_INFINITY));
     const best = times.indexOf(Math.min(...times));
     const finalists = [duel.ours, rivals[best] as Search, empty];
-    // The rivals have read every question's pages by now, so ours does too.
     for (const end = performance.now() + WARM_UP_MS; performance.now() < end; )
-      for (let n = 0; n < duel.questions; n++) await duel.ours(n);
+      await byTurns(finalists, duel.questions, mark);
 
     const [ours, rival, trip] = (await byTurns(finalists, duel.questions, mark)) as [Result, Result, Result];
     const target = 1.5 * rival.time + trip.time;

@@ -94,6 +94,17 @@ describeOnPostgres('lock order', () => {
     expect(service.calls('/ok/once')).toHaveLength(1);
   });
 
+  test('two roles of one user are changed at once', async () => {
+    const put = (role, permissions) => stack.put(`/v1/roles/${role}`, { permissions });
+    for (const role of ['left', 'right']) await put(role, ['data.read', 'data.write']);
+    const user = await stack.user('acme', 'both', ['left', 'right']);
+    const lock = await stack.hold('select from p8_core.users where id = $1 for update', [user.id]);
+    const changes = [put('left', ['data.read']), put('right', ['data.read'])];
+    await eventually(async () => expect(await stack.blocked()).toHaveLength(2)).finally(() => lock.release());
+    expect(await Promise.all(changes)).toMatchObject([{ status: 200 }, { status: 200 }]);
+    expect((await user.get('/v1/me')).body.permissions).toEqual(['data.read']);
+  });
+
   test('a user who is added while their role loses a permission does not keep it', async () => {
     await stack.put('/v1/roles/auditor', { permissions: ['data.read', 'tenant.read'] });
     const change = await stack.hold(`update p8_core.roles set permissions = '{data.read}' where name = 'auditor'`);

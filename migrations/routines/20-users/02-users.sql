@@ -68,6 +68,8 @@ declare
   saved p8_core.roles;
 begin
   perform p8_core.require('deployment.manage');
+  -- One at a time: renewing a user's identity locks that user's other roles too.
+  lock table p8_core.roles in exclusive mode;
   insert into p8_core.roles as r (name, permissions)
   values (_name, array(select distinct jsonb_array_elements_text(_permissions) order by 1))
   on conflict (name) do update set permissions = excluded.permissions where not r.built_in

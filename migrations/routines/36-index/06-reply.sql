@@ -65,7 +65,8 @@ begin
       candidate := _candidates[place];
 
       name := nullif(record ->> 'name', '');
-      if name is null then
+      -- A time is written in the session's zone, while its name is in UTC.
+      if name is null or name like '____-__-__T%' then
         select node.name into name from p8_core.nodes node where (entity_id, record_id) = (candidate.entity_id, candidate.record_id);
       end if;
       if pg_column_size(record) > 400000 then

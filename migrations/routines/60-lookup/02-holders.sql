@@ -1,4 +1,4 @@
--- A word is followed to this many records. Past that it is common, and weighs the least.
+-- A word's holders are counted up to this. Past that it is common, and weighs the least.
 create or replace function p8_core.text_sample() returns int
 language sql immutable
 return 1001;
@@ -10,25 +10,17 @@ language sql stable as $$
   select ctid, record_id, words from p8_core.texts where words @> _all and p8_core.sees(_reader, entity_id, tenant_id, owner_id)
 $$;
 
--- A sample for each common word may miss the texts that hold several. This finds those with all, or else with any two.
-create or replace function p8_core.texts_with_several(
-  _reader p8_core.reader, _common bigint[], _limit int, out places tid[], out notes text[]
-)
+-- Where the texts are that can reach a page by these words alone, which weigh the same: those that hold them all if that
+-- fills it, and otherwise those that hold any.
+create or replace function p8_core.fullest_texts(_reader p8_core.reader, _words bigint[], _limit int) returns tid[]
 language plpgsql stable as $$
 declare
-  share int := 20000 / (cardinality(_common) - 1);
-  holders tid[];
+  places tid[] := array(select place from p8_core.texts_with(_reader, _words));
 begin
-  places := array(select place from p8_core.texts_with(_reader, _common) limit p8_core.text_sample());
-  if cardinality(places) < _limit and cardinality(_common) > 2 then
-    for n in 1 .. cardinality(_common) - 1 loop
-      holders := array(select place from p8_core.texts_with(_reader, _common[n:n]) where words && _common[n + 1:] limit share);
-      places := places || holders;
-      if cardinality(holders) = share then
-        notes := array['So many records hold these words that only a sample was ranked; add a rarer word.'];
-      end if;
-    end loop;
+  if cardinality(places) >= _limit then
+    return places;
   end if;
+  return array(select ctid from p8_core.texts where words && _words and p8_core.sees(_reader, entity_id, tenant_id, owner_id));
 end $$;
 
 -- Where the texts are that can score `_to_beat`, which those that hold only the lightest words cannot. Word n's holders

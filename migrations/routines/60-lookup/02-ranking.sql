@@ -19,10 +19,7 @@ begin
   return array(
     select p8_core.text_match(_entity_id, record_id, score)
     from (
-      select * from (
-        select record_id, p8_core.word_score(words, _word, 1) as score
-        from p8_core.texts_with(_reader, array[_word]) limit p8_core.text_sample()
-      ) sample
+      select record_id, p8_core.word_score(words, _word, 1) as score from p8_core.texts_with(_reader, array[_word])
       order by score desc, record_id
       limit _limit
     ) best

@@ -17,7 +17,6 @@ declare
   -- Enough texts to fill the page score this much.
   to_beat float8 := 0;
   code_found boolean;
-  several record;
 begin
   foreach term in array _terms loop
     -- A code's parts follow it, and serve only if no record holds it whole.
@@ -51,13 +50,10 @@ begin
     end if;
   end loop;
 
-  if cardinality(places) > 100 then
+  if cardinality(common) * ln(2) + 0.5 >= to_beat then
+    places := places || p8_core.fullest_texts(_reader, common, _limit);
+  elsif cardinality(places) > 100 then
     places := p8_core.contending_texts(places, ends, weights, to_beat);
-  end if;
-  if cardinality(common) > 1 then
-    several := p8_core.texts_with_several(_reader, common, _limit);
-    places := places || several.places;
-    notes := notes || several.notes;
   end if;
   candidates := case when places = '{}' then '{}' else p8_core.rank_texts(_entity_id, places, keys, weights, _limit) end;
 end $$;

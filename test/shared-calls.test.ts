@@ -1,0 +1,104 @@
+// Calls that are made in one turn of the event loop share a statement, so each test makes its calls without waiting.
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
+import { onPostgres } from './support/database.ts';
+import { linkedLogin } from './support/logins.ts';
+import { workflowOf } from './support/runs.ts';
+import { startServer } from './support/server.ts';
+
+const server = await startServer();
+afterAll(() => server.close());
+const { engine } = server;
+const users = [await server.user('acme', 'ann'), await server.user('acme', 'bob'), await server.user('rival', 'eve')];
+const [ann, bob] = users;
+const WAIT = [{ id: 'pause', timer: '1h' }];
+
+const start = (user, name, more = {}) => engine.start(user.id, { kind: 'workflow', name, input: {}, ...more });
+const runsOf = (name) =>
+  server.admin('select id, owner_id, xmin::text from p8_core.runs where workflow = $1 order by id', [name]);
+
+/** A workflow whose first start has shown that it begins with no SQL. */
+async function knownWorkflow() {
+  const name = await workflowOf(server, WAIT);
+  await start(ann, name, { idempotencyKey: 'first' });
+  return name;
+}
+
+test('starts share a commit, and each run is its own caller’s', async () => {
+  const name = await knownWorkflow();
+  const started = await Promise.all(users.map((user) => start(user, name)));
+  const [, ...runs] = await runsOf(name);
+  expect(runs).toEqual(users.map((user, n) => ({ id: started[n].id, owner_id: user.id, xmin: runs[0].xmin })));
+});
+
+test('reads share a statement, each under its own caller’s policies', async () => {
+  const name = await knownWorkflow();
+  const ids = (await Promise.all(users.map((user) => start(user, name)))).map(({ id }) => id);
+  const query = vi.spyOn(engine.database.driver, 'query');
+  onTestFinished(() => query.mockRestore());
+  const own = await Promise.all(users.map((user, n) => engine.wait(user.id, ids[n], 0)));
+  expect(own.map(({ id }) => id)).toEqual(ids);
+  expect(query.mock.calls.filter(([sql]) => sql.includes('get_run'))).toHaveLength(1);
+
+  const anns = await Promise.allSettled(users.map((user) => engine.wait(user.id, ids[0], 0)));
+  const hidden = { reason: { kind: 'not_found' } };
+  expect(anns).toMatchObject([{ value: { id: ids[0] } }, hidden, hidden]);
+});
+
+test('a start that is refused costs the others nothing, and none is made twice', async () => {
+  const name = await knownWorkflow();
+  const viewer = await server.user('acme', 'val', ['viewer']);
+  const outcomes = await Promise.allSettled([ann, viewer, bob].map((user) => start(user, name)));
+  expect(outcomes).toMatchObject([{ status: 'fulfilled' }, { reason: { kind: 'forbidden' } }, { status: 'fulfilled' }]);
+  expect((await runsOf(name)).map((run) => run.owner_id).sort()).toEqual([ann.id, ann.id, bob.id].sort());
+});
+
+test('more calls than a statement takes are all made', async () => {
+  const name = await knownWorkflow();
+  const started = await Promise.all(Array.from({ length: 40 }, (_, n) => start(users[n % 3], name, { input: { n } })));
+  const runs = await Promise.all(started.map(({ id }, n) => engine.wait(users[n % 3].id, id, 0)));
+  expect(runs.map(({ input }) => input.n)).toEqual([...runs.keys()]);
+});
+
+test('SQL that a new version begins with runs in no shared transaction', async () => {
+  const name = await knownWorkflow();
+  await server.apply({ kind: 'workflow', name, steps: [{ id: 'who', sql: 'select p8.user_id() as who' }] });
+  const started = await Promise.all(users.map((user) => start(user, name)));
+  expect(started.map(({ progress }) => progress.unfinished)).toEqual(started.map(({ id }) => [id]));
+  const runs = await Promise.all(users.map((user, n) => user.finished(started[n].id)));
+  expect(runs.map(({ output }) => output[0].who)).toEqual(users.map(({ id }) => id));
+});
+
+test.runIf(onPostgres)('a start that waits for a lock holds up no other', async () => {
+  const name = await knownWorkflow();
+  const login = await linkedLogin(server, 'acme', 'ann');
+  onTestFinished(() => login.end());
+  await login.query('begin');
+  const { rows } = await login.query(`select p8.start_workflow($1, '{}', 'taken') as id`, [name]);
+
+  const [held, free] = [ann, bob].map((user) => start(user, name, { idempotencyKey: 'taken' }));
+  expect(await free).toMatchObject({ created: true });
+  await login.query('commit');
+  expect(await held).toMatchObject({ id: rows[0].id, created: false });
+});
+
+test('a report is dropped when one that it arrives with has ended its run', async () => {
+  const rest = { url: 'http://127.0.0.1:1/never' };
+  const name = await workflowOf(server, [
+    { id: 'first', rest },
+    { id: 'second', rest },
+  ]);
+  const allowance = { claims: 2, seconds: 900, lease_seconds: 600 };
+  const { id, progress } = await engine.database
+    .as(ann.id)
+    .call('start_run', { kind: 'workflow', name, input: {}, allowance });
+  const on = (step) => ({ root_id: id, lease: progress.claims.find(({ name }) => name === step).attempts[0].lease });
+  const reports = [
+    { ...on('second'), status: 'succeeded' },
+    { ...on('first'), status: 'failed', error: 'no' },
+  ];
+  await engine.database.call('record', { reports, allowance: {}, wait: true });
+  expect(await ann.finished(id)).toMatchObject({
+    status: 'failed',
+    steps: [{ status: 'failed' }, { status: 'cancelled' }],
+  });
+});
