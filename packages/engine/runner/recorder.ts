@@ -4,7 +4,8 @@ import { Failure, messageOf, Refusal } from '../../values/errors.ts';
 import type { Allowance, Progress } from '../progress.ts';
 import { failureReport, type Report } from './report.ts';
 
-const BATCH_REPORTS = 200;
+/** A batch holds at most half of the calls in flight, within these bounds, so that the rest go on while it is recorded. */
+const BATCH_REPORTS = { least: 16, most: 200 };
 const BATCH_CHARACTERS = 4_000_000;
 /** A result may have been paid for, so it is held through about a minute of the database being away. */
 const RETRY_DELAYS_MS = [50, 200, 500, 1000, 2000, 4000, 8000, 15_000, 30_000];
@@ -18,6 +19,7 @@ interface Entry {
 
 interface Owner {
   allowance(reports: Report[]): Allowance;
+  callsInFlight(): number;
   absorb(progress: Progress, reports: Report[]): void;
   /** True once waiting for the database has stopped making sense. */
   givingUp(): boolean;
@@ -48,9 +50,10 @@ export class Recorder {
 
   async #drain(lane: string, waiting: Entry[]): Promise<void> {
     this.#lanes.set(lane, waiting);
+    await nextTurn();
     while (waiting.length > 0) {
-      await nextTurn();
-      await this.#send(waiting.splice(0, batchLength(waiting)), lane !== SHARED_LANE);
+      const batch = waiting.splice(0, batchLength(waiting, this.#owner.callsInFlight()));
+      await this.#send(batch, lane !== SHARED_LANE);
     }
     this.#lanes.delete(lane);
   }
@@ -102,11 +105,12 @@ function isPassing(error: unknown): boolean {
   return error instanceof Refusal && (error.kind === 'unavailable' || error.kind === 'timeout');
 }
 
-function batchLength(waiting: Entry[]): number {
+function batchLength(waiting: Entry[], inFlight: number): number {
+  const most = Math.min(Math.max(Math.ceil(inFlight / 2), BATCH_REPORTS.least), BATCH_REPORTS.most);
   let characters = 0;
   const full = waiting.findIndex(({ report }, index) => {
     characters += report.json.length;
-    return index > 0 && (index === BATCH_REPORTS || characters > BATCH_CHARACTERS);
+    return index > 0 && (index === most || characters > BATCH_CHARACTERS);
   });
   return full === -1 ? waiting.length : full;
 }

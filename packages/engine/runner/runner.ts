@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from '../../database/database.ts';
 import { StatementKilled } from '../../database/errors.ts';
 import type { Network } from '../../outbound/network.ts';
@@ -48,6 +49,7 @@ export class Runner {
     this.#recorder = new Recorder(options.database, {
       allowance: (reports) =>
         this.allowance(Math.min(...reports.map(({ root_id }) => this.#activity.deadline(root_id))), reports.length),
+      callsInFlight: () => this.leases.size,
       absorb: (progress, [first]) => first && this.absorb(progress, first.root_id),
       givingUp: () => this.#closing,
     });
@@ -123,6 +125,8 @@ export class Runner {
     const controller = this.leases.hold(claim.lease);
     if (this.#closing) this.leases.abortAll();
     try {
+      // The recorder sends its next batch first, so that Postgres works while these calls go out.
+      await nextTurn();
       const deadline = this.#activity.deadline(claim.root_id) - WIND_DOWN_SECONDS * 1000;
       const emit = (event: RunEvent): void => void this.events.emit(claim.root_id, event);
       const outbound = network.forTenant(claim.tenant_id);
