@@ -45,6 +45,8 @@ create table p8_core.waiting_turns (
 );
 alter table p8_core.waiting_turns enable row level security;
 
+create domain p8_core.message_role as text constraint message_role_is_known check (value in ('user', 'assistant', 'tool'));
+
 -- Appended, and never changed.
 create table p8_core.messages (
   session_id uuid not null references p8_core.sessions on delete cascade,
@@ -54,7 +56,7 @@ create table p8_core.messages (
   position int not null,
   turn int not null,
   branch text not null,
-  role text not null constraint message_role_is_known check (role in ('user', 'assistant', 'tool')),
+  role p8_core.message_role not null,
   -- A Message of packages/models/chat.ts. jsonb would reorder the keys of what has to go back to the model unchanged.
   content json not null,
   primary key (session_id, branch, position)

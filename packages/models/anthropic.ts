@@ -19,7 +19,7 @@ const STOPS: Partial<Record<StopReason, Reply['stop']>> = {
 
 export const chat: ChatApi = async (model, request, connection, emit) => {
   const { body, prefix } = anthropicRequest(model, request);
-  const client = new Anthropic({ ...connection.client, openTelemetry: false });
+  const client = connection.client(Anthropic);
   const parts: Part[] = [];
   const tokens = { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0, output_tokens: 0 };
   const count = (totals: object = {}): void => {

@@ -11,10 +11,36 @@ export interface ModelContext {
 }
 
 /** Options that both SDKs take. */
+interface ClientOptions {
+  baseURL: string;
+  apiKey: string;
+  fetch: typeof fetch;
+  maxRetries: 0;
+  timeout: number;
+  logLevel: 'off';
+  openTelemetry: false;
+}
+type Sdk<Client> = new (options: ClientOptions) => Client;
+
 export interface Connection {
-  client: { baseURL: string; apiKey: string; fetch: typeof fetch; maxRetries: 0; timeout: number; logLevel: 'off' };
+  client<Client>(Sdk: Sdk<Client>): Client;
   /** For one request, with the model's `options` laid over it. It writes the body itself, because the SDKs cannot keep a long number's digits. */
-  send(body: object): { body: string; headers: Record<string, string>; signal: AbortSignal };
+  send(body: object): { body: string; headers: Record<string, string>; signal: AbortSignal; fetchOptions: object };
+}
+
+const clients = new Map<Sdk<unknown>, Map<string, unknown>>();
+
+/** A client is slow to make, so all tenants share it. It holds no secret: each request brings its own way to `fetch`. */
+function clientFor<Client>(Sdk: Sdk<Client>, baseURL: string): Client {
+  const byUrl = clients.get(Sdk) ?? new Map<string, unknown>();
+  clients.set(Sdk, byUrl);
+  if (!byUrl.has(baseURL)) {
+    const ownFetch: typeof fetch = (url, init) => (init as { via: typeof fetch }).via(url, init);
+    // Given no key, an SDK looks for one in the environment. The engine does the retrying.
+    const quiet = { apiKey: 'unused', maxRetries: 0, logLevel: 'off', openTelemetry: false } as const;
+    byUrl.set(baseURL, new Sdk({ ...quiet, baseURL, fetch: ownFetch, timeout: LIMITS.callSeconds * 1000 }));
+  }
+  return byUrl.get(baseURL) as Client;
 }
 
 /** The SDKs add others from environment variables, which are not meant for every server. */
@@ -40,19 +66,12 @@ export async function withConnection<Result>(
   };
   try {
     return await exchange({
-      // Given no key, an SDK looks for one in the environment. The engine does the retrying.
-      client: {
-        baseURL,
-        apiKey: 'unused',
-        fetch: guardedFetch,
-        maxRetries: 0,
-        timeout: LIMITS.callSeconds * 1000,
-        logLevel: 'off',
-      },
+      client: (Sdk) => clientFor(Sdk, baseURL),
       send: (body) => ({
         body: writeJson({ ...body, ...options }),
         headers: { 'content-type': 'application/json' },
         signal,
+        fetchOptions: { via: guardedFetch },
       }),
     });
   } catch (error) {

@@ -38,7 +38,7 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
   let stop: Reply['stop'] | undefined;
   let usage: ChatCompletionChunk['usage'];
 
-  const { completions } = new CompatibleClient(connection.client).chat;
+  const { completions } = connection.client(CompatibleClient).chat;
   const stream = await completions
     .create(body, connection.send(body))
     .catch((error: unknown) =>

@@ -19,7 +19,7 @@ export async function embed(model: CompiledModel, texts: string[], context: Mode
   const exchange = async (
     connection: Connection,
   ): Promise<{ vectors: number[][]; usage: { input_tokens: number } }> => {
-    const { data, usage } = await new OpenAI(connection.client).embeddings.create(body, connection.send(body));
+    const { data, usage } = await connection.client(OpenAI).embeddings.create(body, connection.send(body));
     const vectors = data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
     if (vectors.length !== texts.length) throw new Failure(`gave ${vectors.length} vectors for ${texts.length} texts`);
     const odd = vectors.find(({ length }) => length !== (model.dimensions ?? length));

@@ -20,7 +20,7 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
   };
   const callIds = new Map<number, string>();
 
-  for await (const event of await new OpenAI(connection.client).responses.create(body, connection.send(body))) {
+  for await (const event of await connection.client(OpenAI).responses.create(body, connection.send(body))) {
     switch (event.type) {
       case 'response.output_text.delta':
       case 'response.refusal.delta':

@@ -44,7 +44,10 @@ export async function send(dispatcher: Dispatcher, request: OutboundRequest, sec
         continue;
       }
       const headers = Object.fromEntries(
-        Object.entries(received).map(([name, value]) => [name, clean([value].flat().join(', '))]),
+        Object.entries(received).map(([name, value = '']) => [
+          name,
+          clean(Array.isArray(value) ? value.join(', ') : value),
+        ]),
       );
       return { status, headers, text: clean(await readText(body, headers, maxBytes)) };
     }

@@ -60,6 +60,8 @@ create or replace function p8_core.lease_calls(_calls p8_core.call[], _lease_sec
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
+  -- These leases never leave their runner, so one token serves them all.
+  token uuid := gen_random_uuid();
   leased record;
   call p8_core.call;
   place int;
@@ -71,18 +73,18 @@ begin
     insert into p8_core.open_steps as open
       (run_id, root_id, tenant_id, owner_id, step_no, item, state, attempts, started_at, due_at, lease)
     select run_id, root_id, tenant_id, owner_id, step_no, unnest(items), 'running', 1, moment,
-      moment + make_interval(secs => _lease_seconds), gen_random_uuid()
+      moment + make_interval(secs => _lease_seconds), token
     from unnest(_calls)
     on conflict (run_id, step_no, item) do update
     set state = 'running', attempts = open.attempts + 1, due_at = excluded.due_at, lease = excluded.lease
-    returning open.item, open.attempts, open.lease
+    returning open.item, open.attempts
   loop
     place := cardinality(attempts) + 1;
     if place = 1 then
       call := _calls[cardinality(claims) + 1];
     end if;
     attempts := array_append(attempts, json_build_object(
-      'lease', p8_core.lease_name(call.run_id, call.step_no, leased.item, leased.lease), 'attempt', leased.attempts,
+      'lease', p8_core.lease_name(call.run_id, call.step_no, leased.item, token), 'attempt', leased.attempts,
       'input', call.inputs[place]::json, 'delay_seconds', coalesce(call.delays[place], 0),
       'idempotency_key', p8_core.idempotency_key(call.run_id, call.step_no, leased.item)
     ));

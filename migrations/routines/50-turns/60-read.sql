@@ -8,7 +8,7 @@ select id, name, owner_id, created_at from p8_core.sessions;
 -- Without the parts that only the model may read.
 create or replace view p8.messages with (security_invoker) as
 select
-  m.session_id, m.branch, m.position, t.run_id, t.agent, m.role,
+  m.session_id, m.branch, m.position, t.run_id, t.agent, m.role::text,
   c.text, c.calls, c.call_id, c.is_error, c.model, c.usage, m.created_at
 from p8_core.messages m
 join p8_core.turns t using (session_id, branch, turn)
