@@ -6,7 +6,7 @@ import { printTable, type Row } from './support/report.ts';
 import { type BenchServer, startBenchServer } from './support/server.ts';
 
 const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
-const ROUNDS = Number(process.env.ROUNDS ?? 300);
+const ROUNDS = Number(process.env.ROUNDS ?? 200);
 
 const PLAIN_COPY = [
   `create table public.plain as
@@ -19,6 +19,7 @@ const PLAIN_COPY = [
   'create table public.keyed as table public.plain',
   'create index on public.keyed using gin (tenant_id, words)',
   'vacuum analyze public.plain, public.keyed',
+  'checkpoint',
 ];
 const COLUMNS = 'id, name, body, cites, owner_id, created_at, updated_at';
 const GENERIC = 'plan_cache_mode=force_generic_plan';

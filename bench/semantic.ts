@@ -44,6 +44,7 @@ async function writeVectors(server: BenchServer): Promise<void> {
     `do $$ begin set local maintenance_work_mem = '1GB'; set local max_parallel_maintenance_workers = 0; ${index?.indexdef}; end $$`,
   );
   await server.admin('vacuum analyze');
+  await server.admin('checkpoint');
 }
 
 /** Without `efSearch` the search is exact. */

@@ -86,7 +86,7 @@ create type p8_core.reader as (
 );
 
 -- A record that a search found. `details`, such as {"score": 1}, become fields of its row.
-create type p8_core.candidate as (entity_id int, record_id uuid, details jsonb);
+create type p8_core.candidate as (entity_id int, record_id uuid, details json);
 
 -- One query's passage through the graph, and what is left of its budget. `cut` says that some edge went unread.
 create type p8_core.walk as (reader p8_core.reader, relation text, edges_left int, scans_left int, cut boolean);

@@ -33,7 +33,9 @@ interface Result {
 
 const TRIAL_QUESTIONS = 50;
 /** Node compiles hot code only after some hundreds of calls. */
-const WARM_UP_MS = 500;
+const WARM_UP_MS = 1000;
+/** Quick questions are asked over again for this long, so that a moment's noise does not decide. */
+const MEASURE_MS = 3000;
 
 function prepare(
   { databaseUrl, parameters }: Duel,
@@ -53,10 +55,12 @@ async function byTurns(
   searches: Search[],
   questions: number,
   mark: (n: number, names: string[]) => number,
+  milliseconds = 0,
 ): Promise<Result[]> {
   const random = seededRandom(questions);
   const tallies = searches.map((search, place) => ({ search, place, times: [] as number[], marks: 0, order: 0 }));
-  for (let round = 0; round < questions; round++) {
+  const end = performance.now() + milliseconds;
+  for (let round = 0; round % questions > 0 || round === 0 || performance.now() < end; round++) {
     for (const tally of tallies) tally.order = random();
     for (const tally of tallies.toSorted((a, b) => a.order - b.order)) {
       const n = (round + Math.floor((tally.place * questions) / tallies.length)) % questions;
@@ -66,7 +70,7 @@ async function byTurns(
       tally.marks += mark(n, names);
     }
   }
-  return tallies.map(({ times, marks }) => ({ time: median(times), mark: marks / questions }));
+  return tallies.map(({ times, marks }) => ({ time: median(times), mark: marks / times.length }));
 }
 
 /** Times are in milliseconds. */
@@ -82,10 +86,12 @@ export async function fight(duel: Duel): Promise<{ row: Row; mark: number }> {
     const times = trials.map((trial) => (trial.mark >= duel.passMark ? trial.time : Number.POSITIVE_INFINITY));
     const best = times.indexOf(Math.min(...times));
     const finalists = [duel.ours, rivals[best] as Search, empty];
-    for (const end = performance.now() + WARM_UP_MS; performance.now() < end; )
-      await byTurns(finalists, duel.questions, mark);
-
-    const [ours, rival, trip] = (await byTurns(finalists, duel.questions, mark)) as [Result, Result, Result];
+    await byTurns(finalists, duel.questions, mark, WARM_UP_MS);
+    const [ours, rival, trip] = (await byTurns(finalists, duel.questions, mark, MEASURE_MS)) as [
+      Result,
+      Result,
+      Result,
+    ];
     const target = 1.5 * rival.time + trip.time;
     const isMet = ours.time <= target && ours.mark >= duel.passMark;
     const row = { Ours: ours.time, 'Hand-written': rival.time, Target: target, Met: verdict(isMet) };

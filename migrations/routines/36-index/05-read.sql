@@ -8,23 +8,24 @@ begin
   select string_agg(format(
     'when %1$s then records := array(
        select coalesce(wanted.record, (
-         select row_to_json(r.*) from (
+         select concat(''"name":'', to_json(%4$s), '',"record":'', row_to_json(r.*)) from (
            select t.id, %2$s, t.owner_id, t.created_at, t.updated_at from entities.%3$I t
            where t.id = case when (wanted.candidate).entity_id = %1$s then (wanted.candidate).record_id end
          ) r
        ))
        from (select unnest($1), unnest(records)) as wanted (candidate, record)
      );',
-    id, (select string_agg(format('t.%I', property ->> 'name'), ', ') from jsonb_array_elements(columns) property), table_name
+    id, (select string_agg(format('t.%I', property ->> 'name'), ', ') from jsonb_array_elements(columns) property), table_name,
+    case when columns @> '[{"name": "name", "type": "text"}]' then $sql$left(coalesce(r.name, ''), 10000)$sql$ else $sql$''::text$sql$ end
   ), E'\n') into branches
   from p8_core.entities;
 
   execute format(
-    'create or replace function p8_core.select_records(p8_core.candidate[]) returns json[] language plpgsql stable as %L',
+    'create or replace function p8_core.select_records(p8_core.candidate[]) returns text[] language plpgsql stable as %L',
     format(
       '#variable_conflict use_variable
        declare
-         records json[] := array_fill(null::json, array[cardinality($1)]);
+         records text[] := array_fill(null::text, array[cardinality($1)]);
        begin
          for n in 1 .. cardinality($1) loop
            continue when records[n] is not null;
@@ -40,13 +41,14 @@ end $$;
 select p8_core.write_select_records();
 grant execute on function p8_core.select_records to p8_step;
 
--- Each candidate's record, or null if the caller does not see it.
+-- For each candidate, `"name":…,"record":…` as part of a JSON object, or null if the caller does not see it. The name is
+-- empty unless a text column has it.
 -- p8_step owns this, so row-level security applies even when a definer function calls it.
 grant usage, create on schema p8_core to p8_step;
 set local role p8_step;
 
 drop function if exists p8_core.read_records;
-create function p8_core.read_records(_candidates p8_core.candidate[]) returns json[]
+create function p8_core.read_records(_candidates p8_core.candidate[]) returns text[]
 language sql stable security definer
 set search_path from current
 return p8_core.select_records(_candidates);

@@ -34,6 +34,20 @@ return (
   from json_each(_record)
 );
 
+create or replace function p8_core.record_in(_named text) returns json
+language sql immutable
+return ('{' || _named || '}')::json -> 'record';
+
+-- Amends what p8_core.read_records gave for a record whose name only its node has, or which is too large to show whole.
+create or replace function p8_core.amended(_candidate p8_core.candidate, _record json, _shorten boolean) returns text
+language plpgsql stable as $$
+declare
+  name text;
+begin
+  select node.name into name from p8_core.nodes node where (entity_id, record_id) = (_candidate.entity_id, _candidate.record_id);
+  return concat('"name":', to_json(left(coalesce(name, ''), 10000)), ',"record":', case when _shorten then p8_core.shorten(_record) else _record end);
+end $$;
+
 -- The reply of a mode that finds records: {entity, name, record} and the details of each candidate, in the order given.
 -- Each has some details. Give it one candidate more than `_max_rows` to have it say that there are more. It stays under 1 MB.
 create or replace function p8_core.record_reply(
@@ -44,12 +58,12 @@ language plpgsql stable as $$
 declare
   -- Records are read this many at a time, which bounds the memory that large ones take.
   batch constant int := 20;
+  most_bytes constant int := 400000;
   unread p8_core.candidate[] := _candidates[:_max_rows];
   place int := 0;
   room int := 900000;
   candidate p8_core.candidate;
-  record json;
-  name text;
+  named text;
   line text;
   lines json[];
   shortened boolean;
@@ -59,23 +73,17 @@ begin
   end if;
   <<reading>>
   while unread[1] is distinct from null loop
-    foreach record in array p8_core.read_records(unread[:batch]) loop
+    foreach named in array p8_core.read_records(unread[:batch]) loop
       place := place + 1;
-      continue when record is null;
+      continue when named is null;
       candidate := _candidates[place];
-
-      name := nullif(record ->> 'name', '');
-      -- A time is written in the session's zone, while its name is in UTC.
-      if name is null or name like '____-__-__T%' then
-        select node.name into name from p8_core.nodes node where (entity_id, record_id) = (candidate.entity_id, candidate.record_id);
-      end if;
-      if pg_column_size(record) > 400000 then
-        record := p8_core.shorten(record);
-        shortened := true;
+      if named ^@ '"name":"",' or octet_length(named) > most_bytes then
+        shortened := shortened or octet_length(named) > most_bytes;
+        named := p8_core.amended(candidate, p8_core.record_in(named), octet_length(named) > most_bytes);
       end if;
       line := concat(
-        '{"entity":', to_json(_reader.entity_names[array_position(_reader.entity_ids, candidate.entity_id)]),
-        ',"name":', to_json(left(name, 10000)), ',"record":', record, ',', substr(candidate.details::text, 2)
+        '{"entity":', to_json(_reader.entity_names[array_position(_reader.entity_ids, candidate.entity_id)]), ',',
+        named, ',', substr(candidate.details::text, 2)
       );
       room := room - octet_length(line);
       if room < 0 then

@@ -32,6 +32,7 @@ language plpgsql as $$
 declare
   statement_limit interval := nullif(pg_catalog.current_setting('statement_timeout')::interval, '0');
   give_up_at timestamptz := pg_catalog.statement_timestamp() + least(timeout, statement_limit * 0.9);
+  pause float8 := 0.002;
   round text;
 begin
   loop
@@ -39,7 +40,8 @@ begin
     commit;
     exit when round in ('over', 'interrupted') or pg_catalog.clock_timestamp() >= give_up_at;
     if round = 'idle' then
-      perform pg_catalog.pg_sleep(0.05);
+      perform pg_catalog.pg_sleep(pause);
+      pause := least(pause * 1.5, 0.05);
     end if;
   end loop;
   select run.status, run.output, run.error into status, output, error from p8.runs run where run.id = run_id;

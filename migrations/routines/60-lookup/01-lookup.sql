@@ -10,10 +10,11 @@ begin
   );
 end $$;
 
-create or replace function p8_core.entity_details(_entity_id int) returns setof jsonb
+create or replace function p8_core.entity_details(_entity_id int, _score numeric default null) returns setof json
 language sql stable as $$
-  select jsonb_build_object(
-    'description', description, 'functions', case when functions = '[]' then '{}' else p8_core.offered_functions(functions) end
+  select json_object(
+    'description': description, 'functions': case when functions = '[]' then '{}' else p8_core.offered_functions(functions) end,
+    'score': _score absent on null
   )
   from p8_core.entities where id = _entity_id
 $$;
@@ -25,9 +26,9 @@ return array(
   select best from (
     select distinct on (entity_id, record_id) (entity_id, record_id, details)::p8_core.candidate as best, n
     from unnest(_candidates) with ordinality as candidate (entity_id, record_id, details, n)
-    order by entity_id, record_id, details -> 'score' desc
+    order by entity_id, record_id, (details ->> 'score')::numeric desc
   ) once
-  order by (best).details -> 'score' desc, n
+  order by ((best).details ->> 'score')::numeric desc, n
 );
 
 -- LOOKUP: the records with these names, in any case and of any entity, in the order of the names. Each row has its
@@ -59,8 +60,7 @@ begin
     seen := array_append(seen, key);
     if fuzzy then
       matches := array(
-        select (entity_id, record_id, (select * from p8_core.entity_details(entity_id))
-          || jsonb_build_object('score', round(score::numeric, 3)))::p8_core.candidate
+        select (entity_id, record_id, (select * from p8_core.entity_details(entity_id, round(score::numeric, 3))))::p8_core.candidate
         from p8_core.similar_nodes(reader, given, wanted + 1)
       );
     else
@@ -96,7 +96,8 @@ declare
   reader p8_core.reader := p8_core.reader();
 begin
   return query
-  select e.name, node.name, (p8_core.read_records(array[(node.entity_id, node.record_id, null)::p8_core.candidate]))[1],
+  select e.name, node.name,
+    p8_core.record_in((p8_core.read_records(array[(node.entity_id, node.record_id, null)::p8_core.candidate]))[1]),
     e.description, p8_core.offered_functions(e.functions)
   from (select min(given) as given, min(n) as n from unnest(names) with ordinality as asked (given, n) group by p8_core.fold(given)) asked
   cross join p8_core.nodes_at(reader, p8_core.name_key(reader.tenant_id, asked.given)) node

@@ -9,7 +9,7 @@ end;
 
 create or replace function p8_core.text_match(_entity_id int, _record_id uuid, _score float8) returns p8_core.candidate
 language sql stable
-return (_entity_id, _record_id, jsonb_build_object('score', round(_score::numeric, 4)))::p8_core.candidate;
+return (_entity_id, _record_id, json_build_object('score', round(_score::numeric, 4)))::p8_core.candidate;
 
 -- A word that stands alone needs no weight, so its texts are ranked as they are found.
 create or replace function p8_core.match_word(_reader p8_core.reader, _entity_id int, _word bigint, _limit int)

@@ -62,7 +62,7 @@ end $$;
 create or replace function p8_core.text_candidates(
   _reader p8_core.reader, _entity_id int, _query text, _limit int, out candidates p8_core.candidate[], out notes text[]
 )
-language plpgsql stable set enable_bitmapscan = on as $$
+language plpgsql stable as $$
 declare
   terms p8_core.term[] := array(select (word, sort)::p8_core.term from p8_core.words(left(_query, 100000)));
   matched record;

@@ -64,7 +64,7 @@ end $$;
 create or replace function p8_core.scored(_operator text, _entity_id int, _record_id uuid, _distance float8)
 returns p8_core.candidate
 language sql stable as $$
-  select (_entity_id, _record_id, jsonb_build_object('score', (
+  select (_entity_id, _record_id, json_build_object('score', (
     case _operator when '<=>' then 1 - _distance when '<#>' then -_distance else 1 / (1 + _distance) end
   )::real))::p8_core.candidate
 $$;

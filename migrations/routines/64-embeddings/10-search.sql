@@ -7,7 +7,7 @@ declare
   damping constant numeric := 60;
 begin
   return array(
-    select (entity_id, record_id, jsonb_build_object('score', round(score, 6)))::p8_core.candidate
+    select (entity_id, record_id, json_build_object('score', round(score, 6)))::p8_core.candidate
     from unnest(_by_words) with ordinality as words (entity_id, record_id, details, rank)
     full join unnest(_by_meaning) with ordinality as meaning (entity_id, record_id, details, rank) using (entity_id, record_id),
       lateral (select coalesce(1 / (damping + words.rank), 0) + coalesce(1 / (damping + meaning.rank), 0)) as fused (score)

@@ -25,13 +25,8 @@ end $$;
 -- For a query that came whole from the parser, or from p8_core.query_to_embed.
 create or replace function p8_core.query_mode(_query jsonb, _embedding text default null, _entities jsonb default null)
 returns json
-language plpgsql as $$
-begin
-  if _entities is not null then
-    perform p8_core.narrow(_entities);
-  end if;
-  return p8.run_mode(_query, _embedding);
-end $$;
+language sql
+return case when _entities is null or p8_core.narrow(_entities) is not null then p8.run_mode(_query, _embedding) end;
 
 -- A SEMANTIC or SEARCH query, bound, and the model to embed its text with. One that would be refused costs no model call.
 create or replace function p8_core.query_to_embed(_query jsonb, _entities jsonb default null) returns json

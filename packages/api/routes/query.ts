@@ -24,6 +24,7 @@ export const queryRoutes: Route[] = [
     summary: 'Run a P8QL query',
     body: QueryBody,
     reply: QueryReply,
+    quick: true,
     handle: ({ body, caller, database, engine, request }) =>
       runQuery({ database, outbound: engine.network.forTenant(caller.tenant_id), signal: request.signal }, body.query),
   }),
