@@ -27,25 +27,33 @@ begin
 end $$;
 
 -- The stem of each word, without English stop words. A code such as zx-4471-b comes both whole and in parts.
-create or replace function p8_core.words(_text text) returns table (word text, sort text)
-language sql immutable parallel safe as $$
-  select word collate "default", sort
-  from (
-    select case when piece ^@ '=' then substr(piece, 2) else (ts_lexize('english_stem', piece))[1] end,
-      case when piece ^@ '=' then 'code' when is_code then 'part' else 'word' end
-    from (
-      -- A whole code is marked with =, which no token holds.
-      select is_code, string_to_table(case when is_code then '=' || token || ' ' else '' end || translate(token, '-_./', '    '), ' ')
-      from (
-        select match[1], match[1] ~ '[-_./]' and match[1] ~ '[0-9_]'
-        from (select regexp_matches(p8_core.plain_text(_text) collate pg_unicode_fast, '[[:alnum:]]+(?:[-_./][[:alnum:]]+)*', 'g')) as matches (match)
-        offset 0
-      ) as tokens (token, is_code)
-    ) as pieces (is_code, piece)
-    offset 0
-  ) as found (word, sort)
-  where word is not null
-$$;
+create or replace function p8_core.words(_text text) returns p8_core.term[]
+language plpgsql immutable parallel safe as $$
+declare
+  token text;
+  parts text[];
+  sort text;
+  part text;
+  stem text;
+  terms p8_core.term[] := '{}';
+begin
+  -- One of -_./ between letters or digits keeps them in a token.
+  foreach token in array regexp_split_to_array(
+    p8_core.plain_text(coalesce(_text, '')) collate pg_unicode_fast, '[^[:alnum:]]{2,}|[^-_./[:alnum:]]|^[-_./]|[-_./]$'
+  ) loop
+    parts := string_to_array(translate(token, '_./', '---'), '-');
+    sort := case when parts[2] is not null and token ~ '[0-9_]' then 'part' else 'word' end;
+    if sort = 'part' then
+      terms := array_append(terms, (token, 'code')::p8_core.term);
+    end if;
+    foreach part in array parts loop
+      stem := (ts_lexize('english_stem', part))[1];
+      continue when stem is null;
+      terms := array_append(terms, (stem, sort)::p8_core.term);
+    end loop;
+  end loop;
+  return terms;
+end $$;
 
 create or replace function p8_core.word_key(_tenant_id uuid, _entity_id int, _word text) returns bigint
 language sql immutable parallel safe

@@ -63,7 +63,7 @@ begin
 
   insert into p8_core.texts (entity_id, record_id, tenant_id, owner_id, digest, words)
   select _entity_id, record_id, tenant_id, owner_id, digest,
-    array(select p8_core.word_key(tenant_id, _entity_id, word) from p8_core.words(body) order by 1)
+    array(select p8_core.word_key(tenant_id, _entity_id, word) from unnest(p8_core.words(body)) order by 1)
   from unnest(_records) given, p8_core.record_key(tenant_id::text, owner_id::text, body) as digest
   where digest is distinct from (
     select t.digest from p8_core.texts t where (t.entity_id, t.record_id) = (_entity_id, given.record_id)

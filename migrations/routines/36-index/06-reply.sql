@@ -16,16 +16,11 @@ return coalesce(p8_core.checked_limit(_max_rows), _default);
 create or replace function p8_core.reply(
   _mode text, _rows json[], _unresolved text[] default '{}', _truncated boolean default false, _notes text[] default '{}'
 ) returns json
-language plpgsql stable as $$
-begin
-  if _notes is not null then
-    _notes := nullif(array_remove(_notes, null), '{}');
-  end if;
-  return json_object(
-    'mode': _mode, 'rows': coalesce(_rows, '{}'), 'unresolved': coalesce(_unresolved, '{}'),
-    'truncated': _truncated is true, 'notes': _notes absent on null
-  );
-end $$;
+language sql stable
+return json_object(
+  'mode': _mode, 'rows': coalesce(_rows, '{}'), 'unresolved': coalesce(_unresolved, '{}'),
+  'truncated': _truncated is true, 'notes': nullif(array_remove(_notes, null), '{}') absent on null
+);
 
 create or replace function p8_core.shorten(_record json) returns json
 language sql stable

@@ -9,9 +9,9 @@ language plpgsql immutable parallel safe as $$
 begin
   return array(
     select distinct word
-    from p8_core.words((select string_agg(token, ' ') from (
+    from unnest(p8_core.words((select string_agg(token, ' ') from (
       select string_to_table(translate(_text, '_', ' '), ' ') union select string_to_table(p8_core.spaced(_text), ' ')
-    ) once (token)))
+    ) once (token))))
     where length(word) <= 64
   );
 end $$;

@@ -1,15 +1,15 @@
 -- On sorted words, width_bucket is a binary search, and two of them count a word.
+create or replace function p8_core.word_share(_words bigint[], _word bigint) returns float8
+language sql immutable
+return 0.5::float8 * (width_bucket(_word, _words) - width_bucket(_word - 1, _words)) / cardinality(_words);
+
 create or replace function p8_core.word_score(_words bigint[], _word bigint, _weight float8) returns float8
 language sql immutable
-return case
-  when _words[width_bucket(_word, _words)] = _word
-  then _weight + 0.5::float8 * (width_bucket(_word, _words) - width_bucket(_word - 1, _words)) / cardinality(_words)
-  else 0
-end;
+return case when _words[width_bucket(_word, _words)] = _word then _weight + p8_core.word_share(_words, _word) else 0 end;
 
 create or replace function p8_core.text_match(_entity_id int, _record_id uuid, _score float8) returns p8_core.candidate
 language sql stable
-return (_entity_id, _record_id, json_build_object('score', round(_score::numeric, 4)))::p8_core.candidate;
+return (_entity_id, _record_id, json_build_object('score', round(_score * 10000) / 10000))::p8_core.candidate;
 
 -- A word that stands alone needs no weight, so its texts are ranked as they are found.
 create or replace function p8_core.match_word(_reader p8_core.reader, _entity_id int, _word bigint, _limit int)
@@ -19,7 +19,7 @@ begin
   return array(
     select p8_core.text_match(_entity_id, record_id, score)
     from (
-      select record_id, p8_core.word_score(words, _word, 1) as score from p8_core.texts_with(_reader, array[_word])
+      select record_id, 1 + p8_core.word_share(words, _word) as score from p8_core.texts_with(_reader, array[_word])
       order by score desc, record_id
       limit _limit
     ) best

@@ -64,7 +64,7 @@ create or replace function p8_core.text_candidates(
 )
 language plpgsql stable as $$
 declare
-  terms p8_core.term[] := array(select (word, sort)::p8_core.term from p8_core.words(left(_query, 100000)));
+  terms p8_core.term[] := p8_core.words(left(_query, 100000));
   matched record;
 begin
   case cardinality(terms)
