@@ -6,7 +6,7 @@ import { expectCount, median, percentile } from './support/measure.ts';
 import { options } from './support/options.ts';
 import { printTable, type Row } from './support/report.ts';
 
-const RUNS = options.quick ? 5 : 200;
+const RUNS = options.quick ? 5 : 1000;
 
 const spread = (times: number[]): Row => ({ 'p50, ms': median(times), 'p99, ms': percentile(times, 0.99) });
 

@@ -11,7 +11,7 @@ const MOST_MB = 300;
 /** What counts as flat. */
 const MOST_GROWTH = 1.1;
 
-const megabytes = (samples: Sample[], kind: 'rss' | 'heapUsed'): number[] =>
+const megabytes = (samples: Sample[], kind: 'rss' | 'heapUsed' | 'peak'): number[] =>
   samples.map(({ memory }) => memory[kind] / 2 ** 20);
 
 export function soak(): Promise<void> {
@@ -38,7 +38,7 @@ export function soak(): Promise<void> {
     const resident = periods.flatMap(({ samples }) => megabytes(samples, 'rss'));
     const third = resident.length / 3;
     const growth = median(resident.slice(-third)) / median(resident.slice(third, -third));
-    const most = Math.max(...resident);
+    const most = Math.max(...periods.flatMap(({ samples }) => megabytes(samples, 'peak')));
     printTable([
       {
         Measure: 'Most resident',

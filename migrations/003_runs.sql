@@ -209,6 +209,6 @@ create type p8_core.progress as (
   unfinished uuid[],     -- roots with in-database steps held for the caller
   ended uuid[],          -- runs with nothing more to do
   interrupted boolean,   -- the statement timeout has fired, so no more user SQL may run in this statement
-  met_user_sql boolean,  -- it came to a step with a user's SQL, whether or not it ran it
+  may_be_slow boolean,   -- it came to work that can take long, whether or not it did that work
   announced boolean      -- there are outbox rows to relay
 );

@@ -128,6 +128,11 @@ describe('a request', () => {
     expect((await post(calling('{"n":9007199254740993}'))).text).toContain('18014398509481986');
   });
 
+  test('that breaks the protocol gets its error', async () => {
+    expect(await post('{"hello":1}')).toMatchObject({ status: 400, body: { error: { code: expect.any(Number) } } });
+    expect((await ann.post('/v1/mcp', JSON.parse(calling('{"n":1}')), { accept: 'text/plain' })).status).toBe(406);
+  });
+
   test('is held to the limits, and is one message', async () => {
     expect((await post(calling(`{"anything":"${'x'.repeat(5 * 1024 * 1024)}"}`))).status).toBe(413);
     expect((await post(calling(`{"anything":${'['.repeat(70)}${']'.repeat(70)}}`))).text).toContain('nested deeper');

@@ -30,7 +30,7 @@ export interface Sample extends Timing {
   postgresCpuMs: number;
   walKb: number;
   messagesAModelCall: number;
-  memory: NodeJS.MemoryUsage;
+  memory: Usage['memory'];
 }
 
 export interface Entrant {

@@ -18,8 +18,8 @@ export function definitions(serviceUrl: string): object[] {
   const openapi = { openapi: '3.0.3', info: { title: 'Shop', version: '1' }, paths };
   const join = `select count(*) from p8.matrix_results({{run.$id}}, 'each') where status = 'succeeded'`;
   return [
-    chain('sql-chain', SQL_STEPS, (n) => ({
-      sql: { write: true, statement: `insert into bench.effects (step) values (${n})` },
+    chain('sql-chain', SQL_STEPS, () => ({
+      sql: { write: true, statement: 'insert into bench.effects (step) values ({{run.n}})' },
     })),
     chain('http-chain', HTTP_STEPS, post),
     {

@@ -22,7 +22,7 @@ export interface Contender {
 
 export interface Usage {
   cpuMs: number;
-  memory: NodeJS.MemoryUsage;
+  memory: NodeJS.MemoryUsage & { peak: number };
 }
 
 export type Question = { open: Setting } | { load: Load } | { age: { sessions: number; turns: number } } | 'usage';
@@ -44,7 +44,8 @@ export function host(open: (setting: Setting) => Promise<Contender>): void {
     if (question === 'usage') {
       await contender.settle?.();
       const { user, system } = process.cpuUsage();
-      return { cpuMs: (user + system) / 1000, memory: process.memoryUsage() } satisfies Usage;
+      const memory = { ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 };
+      return { cpuMs: (user + system) / 1000, memory } satisfies Usage;
     }
     if ('load' in question) return drive(question.load, (session) => run(question.load.job, session));
     if ('age' in question) {

@@ -10,6 +10,9 @@ export const WINDOW_MESSAGES = 40;
 /** This product's pool size, which each peer's pools get too. */
 export const CONNECTIONS = 20;
 
+/** Every workflow's. */
+export const INPUT = { n: 1 };
+
 export const PROMPT = 'You answer questions about orders.';
 export const QUESTION = 'Where are my three orders?';
 export const ANSWER = 'All three are on their way.';
@@ -40,5 +43,5 @@ export const range = (length: number): number[] => Array.from({ length }, (_, n)
 export function requestFor(job: Job, session: string): { path: string; body: string } {
   return job === 'turn'
     ? { path: '/v1/agents/Clerk/turns', body: JSON.stringify({ input: QUESTION, session }) }
-    : { path: `/v1/workflows/${job}/runs?wait=60&steps=false`, body: '{"input":{}}' };
+    : { path: `/v1/workflows/${job}/runs?wait=60&steps=false`, body: JSON.stringify({ input: INPUT }) };
 }

@@ -8,7 +8,7 @@ import { writeJson } from '../../packages/values/json.ts';
 import { until } from '../support/measure.ts';
 import { definitions, shareEffectsTable } from './definitions.ts';
 import { host } from './host.ts';
-import { QUESTION } from './jobs.ts';
+import { INPUT, QUESTION } from './jobs.ts';
 import { outputOf } from './load.ts';
 
 host(async ({ databaseUrl, serviceUrl }) => {
@@ -22,7 +22,7 @@ host(async ({ databaseUrl, serviceUrl }) => {
   async function run(request: StartRequest): Promise<unknown> {
     return outputOf((await server.engine.run(userId, request, 60, { steps: false })).run);
   }
-  const workflow = (name: string) => () => run({ kind: 'workflow', name, input: {} });
+  const workflow = (name: string) => () => run({ kind: 'workflow', name, input: INPUT });
   const turn = (session: string): Promise<unknown> =>
     run({ kind: 'agent', name: 'Clerk', input: { input: QUESTION, session } });
 

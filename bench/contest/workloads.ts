@@ -19,7 +19,7 @@ export const WORKLOADS = {
     target: { against: 'DBOS', must: 5, goal: 10 },
   },
   'http-chain': {
-    about: `5 chained HTTP calls, 32 runs at once. The peers call with \`fetch\`. ${GRAPHILE}`,
+    about: `5 chained HTTP calls, 32 runs at once. ${GRAPHILE}`,
     load: { job: 'http-chain', width: 32 },
     peers: ['DBOS, steps', 'graphile-worker'],
     target: { against: 'DBOS', must: 3, goal: 7 },

@@ -1,5 +1,6 @@
 // What the peers' steps and tools do.
 import pg from 'pg';
+import { request } from 'undici';
 import { CONNECTIONS, EFFECTS_TABLE } from '../contest/jobs.ts';
 
 /** A prepared statement, for the table that this makes. */
@@ -11,13 +12,21 @@ export async function openEffects(databaseUrl: string): Promise<(step: number) =
   };
 }
 
-export async function post(serviceUrl: string, n: number): Promise<unknown> {
-  const headers = { 'content-type': 'application/json' };
-  return (await fetch(`${serviceUrl}/effect`, { method: 'POST', headers, body: JSON.stringify({ n }) })).json();
+/** With the client that this product uses. `fetch`, which most code would use, costs several times the CPU. */
+async function call(
+  url: string,
+  options?: { method: 'POST'; headers: Record<string, string>; body: string },
+): Promise<unknown> {
+  return process.env.PEERS_FETCH ? (await fetch(url, options)).json() : (await request(url, options)).body.json();
 }
 
-export async function lookup(serviceUrl: string, n: number): Promise<unknown> {
-  return (await fetch(`${serviceUrl}/lookup?n=${n}`)).json();
+export function post(serviceUrl: string, n: number): Promise<unknown> {
+  const headers = { 'content-type': 'application/json' };
+  return call(`${serviceUrl}/effect`, { method: 'POST', headers, body: JSON.stringify({ n }) });
+}
+
+export function lookup(serviceUrl: string, n: number): Promise<unknown> {
+  return call(`${serviceUrl}/lookup?n=${n}`);
 }
 
 /** A turn's stored messages again, with tool call ids of their own. */

@@ -22,14 +22,14 @@ function positive(flag: 'rounds' | 'seconds' | 'soak-seconds', usual: number, qu
 export const options = {
   ...values,
   names: positionals,
-  rounds: positive('rounds', 3, 1),
-  seconds: positive('seconds', 1.2, 0.2),
+  rounds: positive('rounds', 5, 1),
+  seconds: positive('seconds', 2, 0.2),
   soakSeconds: positive('soak-seconds', 600, 4),
 };
 
 export const FLAGS = `--quick           tiny sizes, to see that it works
---rounds N        rounds of each comparison (3)
---seconds N       the length of one sample (1.2)
+--rounds N        rounds of each comparison (5)
+--seconds N       the length of one sample (2)
 --soak-seconds N  the length of the soak (600)
 --alone           leave the peers out
 --profile FOLDER  write a CPU profile of this product's process there`;

@@ -16,7 +16,8 @@ export async function listenOnLoopback(
   port: number,
   answer: (request: Request) => Response | Promise<Response>,
 ): Promise<Listening> {
-  const server = createServer(getRequestListener(answer));
+  // With Hono's own Response as the global one, `instanceof` would miss the replies that the MCP SDK makes.
+  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EADDRINUSE' ? new PortTaken(`port ${port} is in use; choose another, or 0 for any`) : error;
   });

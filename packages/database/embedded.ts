@@ -73,8 +73,7 @@ export class EmbeddedPostgres {
     }
 
     if (!reply.error) return reply.rows ?? [];
-    if (reply.error.code)
-      throw Object.assign(new Error(reply.error.message), { code: reply.error.code, severity: 'ERROR' });
+    if (reply.error.code) throw Object.assign(new Error(reply.error.message), { code: reply.error.code });
     // No SQLSTATE: WebAssembly itself failed, and Postgres's memory cannot be trusted.
     await this.#stop();
     throw new StatementKilled(`brought the embedded database down (${reply.error.message})`);

@@ -16,6 +16,9 @@ const KINDS: Record<string, RefusalKind> = {
 /** Lost connections, a server that is full or restarting, deadlocks and lock timeouts. */
 const PASSING = /^(08|53|57P|40|55P03|E[A-Z_]+$)/;
 
+/** No SQLSTATE, a lost connection, or a server that is stopping or broken. */
+const MAY_HAVE_COMMITTED = /^($|08|57P|58|XX|E[A-Z_]+$)/;
+
 /** No routine fits a call, or several do. */
 const NO_SUCH_ROUTINE = ['42883', '42725'];
 
@@ -32,7 +35,7 @@ export function sqlState(error: unknown): string | undefined {
 
 /** False when the statement may have committed, as when its connection was lost. */
 export function wasRolledBack(error: unknown): boolean {
-  return error instanceof StatementKilled || (error as { severity?: string }).severity === 'ERROR';
+  return error instanceof StatementKilled || !MAY_HAVE_COMMITTED.test(sqlState(error) ?? '');
 }
 
 export function translateError(error: unknown): unknown {

@@ -20,7 +20,7 @@ export interface Progress {
   claims: (Omit<Claim, AttemptFields> & { attempts: Pick<Claim, AttemptFields>[] })[];
   unfinished: string[];
   ended: string[];
-  met_user_sql: boolean;
+  may_be_slow: boolean;
   announced: boolean;
 }
 

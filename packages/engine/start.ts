@@ -36,8 +36,8 @@ const SLOT_PATIENCE_MS = 200;
 /** Starts runs, checking each input against the schema of the very version that it starts on. */
 export class Starter {
   readonly #schemas = new Map<string, { versionId: number; validate: Validator }>();
-  /** Those whose last start met no user's SQL. If the next one does, it leaves that for another transaction. */
-  readonly #withoutSql = new Set<string>();
+  /** Whether each start so far has been quick. Those share a statement, and leave any user's SQL for another. */
+  readonly #quick = new Map<string, boolean>();
   readonly #sqlSlots = new Slots(STARTS_WITH_SQL, SLOT_PATIENCE_MS);
   readonly #mayRunSql: boolean;
 
@@ -62,11 +62,11 @@ export class Starter {
       return database.call('start_and_read', args, { shared });
     };
     for (;;) {
-      const { started: reply, run } = await (this.#withoutSql.has(key)
+      const { started: reply, run } = await (this.#quick.get(key)
         ? send(false, true)
         : this.#sqlSlots.use((hasSlot) => send(hasSlot && this.#mayRunSql, false)));
       if (!('unchecked' in reply)) {
-        if (reply.progress) this.#withoutSql[reply.progress.met_user_sql ? 'delete' : 'add'](key);
+        if (reply.progress) this.#quick.set(key, !reply.progress.may_be_slow && (this.#quick.get(key) ?? true));
         return { ...reply, run };
       }
 

@@ -59,8 +59,9 @@ export class Waiting {
   /** The run when it and its compensation have ended, or as it stands when the time is up. */
   async until(database: Routines, runId: string, seconds: number, steps: boolean): Promise<RunView> {
     const giveUpAt = Date.now() + seconds * 1000;
+    // Steps' results may be large, and would hold up the reads beside them.
     const read = (onlyIfOver: boolean): Promise<RunView | null> =>
-      database.call('get_run', { runId, onlyIfOver, steps }, { shared: true });
+      database.call('get_run', { runId, onlyIfOver, steps }, { shared: !steps });
     for (const pause of pauses()) {
       if (this.#closed || Date.now() >= giveUpAt) break;
       const endsHere = pause === FIRST_POLL_MS && this.#isUnderWayHere(runId);

@@ -3,9 +3,7 @@ create or replace function p8_core.step_rows(
 ) returns text[]
 language sql
 return p8_core.run_statement(
-  _statement,
-  case when _statement -> 'values' = '["[]"]' then '[]' else p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb end,
-  _max_rows, _max_bytes
+  _statement, p8_core.render(_statement -> 'values', _run, _step.step_no, _item, _last)::jsonb, _max_rows, _max_bytes
 );
 
 create or replace function p8_core.holds(
@@ -90,6 +88,10 @@ exception
   when query_canceled then
     return p8_core.ending(p8_core.outcome(_item, 'interrupted'));
   when serialization_failure or deadlock_detected or lock_not_available then
+    -- Without a user's SQL, the limit on waiting is the caller's own, and no fault of the step.
+    if sqlstate = '55P03' and not p8_core.runs_user_sql(_step, _stage) then
+      raise;
+    end if;
     return p8_core.ending(p8_core.failure(_item, sqlerrm, true));
   when others then
     -- Never the error's detail, which can quote a row that the owner may not see.

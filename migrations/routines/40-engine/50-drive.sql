@@ -10,7 +10,8 @@ declare
   unfinished uuid[] := '{}';
   ended uuid[] := '{}';
   interrupted boolean := false;
-  met_user_sql boolean := false;
+  -- Any step with a user's SQL or a matrix may take long, and so may many steps.
+  quick_steps_left int := 20;
   postponed p8_core.task[] := '{}';
   calling boolean;
   calls p8_core.call[] := '{}';
@@ -71,6 +72,7 @@ begin
     continue when step.role = 'main' and run.status <> 'running';
 
     has_user_sql := p8_core.runs_user_sql(step, task.stage);
+    quick_steps_left := case when has_user_sql or step.kind = 'matrix' then -1 else quick_steps_left - 1 end;
     if task.stage = 'skipped' and step.kind <> 'end' then
       _tasks := _tasks || p8_core.settle(run, step, array[p8_core.outcome(-1, 'skipped')]);
     elsif p8_core.is_outbound(step) and not has_user_sql then
@@ -92,7 +94,6 @@ begin
         _tasks := _tasks || p8_core.settle(run, step, dispatched.failures);
       end if;
     else
-      met_user_sql := met_user_sql or has_user_sql;
       as_owner := _allowance.user_sql and has_user_sql;
       if as_owner and sealed_for is distinct from run.id then
         sealed_for := run.id;
@@ -115,5 +116,5 @@ begin
   if cardinality(calls) > 0 then
     claims := claims || p8_core.lease_calls(calls, _allowance.lease_seconds);
   end if;
-  return (claims, unfinished, ended, interrupted, met_user_sql, current_setting('p8.outbox', true) = 'written');
+  return (claims, unfinished, ended, interrupted, quick_steps_left < 0, current_setting('p8.outbox', true) = 'written');
 end $$;

@@ -48,7 +48,7 @@ begin
   return to_json(p8_core.start(run, p8_core.allowance(_allowance)));
 end $$;
 
--- With `_steps` given, it also reads the run as p8_core.get_run does, under the caller's policies.
+-- With `_steps` given, it also reads a new run as p8_core.get_run does, under the caller's policies.
 create or replace function p8_core.start_and_read(
   _kind text, _name text, _input jsonb, _allowance jsonb, _checked_version_id int default null, _idempotency_key text default null,
   _steps boolean default null, _only_if_over boolean default false
@@ -59,7 +59,7 @@ declare
   run json;
 begin
   if _steps is not null and (not _only_if_over or json_array_length(started #> '{progress, ended}') > 0) then
-    run := case when started ->> 'id' is not null and p8.can('data.read') then p8_core.get_run((started ->> 'id')::uuid, _only_if_over, _steps) end;
+    run := case when started ->> 'created' = 'true' and p8.can('data.read') then p8_core.get_run((started ->> 'id')::uuid, _only_if_over, _steps) end;
   end if;
   return json_build_object('started', started, 'run', run);
 end $$;
