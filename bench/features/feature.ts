@@ -6,7 +6,11 @@ export const WAYS = { http: 'HTTP API', client: 'Client', cli: 'CLI', sql: 'SQL'
 export type Way = keyof typeof WAYS;
 
 /** Each way does the same thing, and gives a count of what it did. */
-export type Trial = { expected: number } & Partial<Record<Way, () => Promise<number>>>;
+export interface Trial extends Partial<Record<Way, () => Promise<number>>> {
+  expected: number;
+  /** Not timed. It throws unless the effects that no reply shows are as they should be. */
+  check?(): Promise<void>;
+}
 
 export interface Feature {
   name: string;

@@ -2,16 +2,8 @@ import { chain } from '../contest/definitions.ts';
 import { ANSWER, GREETING, HELP_QUESTION, range } from '../contest/jobs.ts';
 import { inParallel, until } from '../support/measure.ts';
 import { type Feature, newName } from './feature.ts';
-import { countOf, type World } from './world.ts';
-
-const succeeded = (run?: { status?: unknown }): number => Number(run?.status === 'succeeded');
-const trivial = (n: number): object => ({ sql: `select ${n} as n` });
-
-async function workflow({ server }: World, length: number, action: (n: number) => object): Promise<string> {
-  const name = newName();
-  await server.apply(chain(name, length, action));
-  return name;
-}
+import { running, succeeded, trivial, workflow } from './workflows.ts';
+import { countOf } from './world.ts';
 
 export const runFeatures = (serviceUrl: string): Feature[] => [
   {
@@ -35,18 +27,8 @@ export const runFeatures = (serviceUrl: string): Feature[] => [
     unit: 'SQL steps',
     usual: 10,
     async setUp(world, size) {
-      const { http, client, cli, sql } = world;
       const name = await workflow(world, size, trivial);
-      return () => ({
-        expected: 1,
-        http: async () => succeeded(await http(`workflows/${name}/runs?wait=60`, {})),
-        client: async () => succeeded(await client.workflow(name).run()),
-        cli: async () => succeeded(await cli('run', name)),
-        async sql() {
-          const [run] = await sql('select p8.start_workflow($1, $2) as id', name, {});
-          return succeeded((await sql('call p8.wait($1)', run?.id))[0]);
-        },
-      });
+      return () => ({ expected: 1, ...running(world, name, succeeded) });
     },
   },
   {

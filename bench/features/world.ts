@@ -6,9 +6,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { Client as McpClient, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import pg from 'pg';
 import { callApi } from '../../packages/cli/remote.ts';
 import { type Client, connect } from '../../packages/client/index.ts';
+import type { Approval } from '../../packages/client/shapes.ts';
 import { parseJson, writeJson } from '../../packages/values/json.ts';
 import { TYPESCRIPT_FLAGS } from '../support/child.ts';
 import { type BenchServer, startBenchServer } from '../support/server.ts';
@@ -18,20 +20,25 @@ const P8 = fileURLToPath(new URL('../../packages/cli/main.ts', import.meta.url))
 /** The fields that the features read. */
 export interface Reply {
   id: string;
+  run: string;
   session: string;
   status: string;
   output: unknown;
   saved: number;
   rows: unknown[];
   items: Record<string, unknown>[];
+  approvals: Approval[];
 }
 
 export interface World {
   server: BenchServer;
   client: Client;
+  mcp: McpClient;
   /** A GET, or a POST when there is a body. */
   http(path: string, body?: unknown): Promise<Reply>;
   cli(...args: string[]): Promise<Reply>;
+  /** What a command prints without `--json`. */
+  printed(...args: string[]): Promise<string>;
   /** As a login that is tied to the same user. */
   sql(text: string, ...values: unknown[]): Promise<Record<string, unknown>[]>;
   file(content: unknown): string;
@@ -50,24 +57,31 @@ export async function openWorld(): Promise<World> {
   );
   const connection = new pg.Client(Object.assign(new URL(server.databaseUrl), { username: login, password }).href);
   await connection.connect();
+  const mcp = new McpClient({ name: 'bench', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+  const requestInit = { headers: { authorization: `Bearer ${server.key}` } };
+  await mcp.connect(new StreamableHTTPClientTransport(new URL('/v1/mcp', server.url), { requestInit }));
+
+  async function printed(...args: string[]): Promise<string> {
+    const settings = { env: { P8_URL: server.url, P8_KEY: server.key }, maxBuffer: 2 ** 26, timeout: 120_000 };
+    const command = promisify(execFile)(process.execPath, [...TYPESCRIPT_FLAGS, P8, ...args], settings);
+    // A run that fails is a result, though its command exits with 1.
+    const ended = command.catch((error) =>
+      error.stdout?.includes('"status":"failed"') ? error : Promise.reject(error),
+    );
+    return (await ended).stdout;
+  }
 
   return {
     server,
     client: connect({ url: server.url, key: server.key }),
+    mcp,
     http(path, body) {
       const { pathname, searchParams } = new URL(path, server.url);
       const sending = { query: Object.fromEntries(searchParams), body: body === undefined ? body : writeJson(body) };
       return callApi(server, body === undefined ? 'GET' : 'POST', pathname.split('/').slice(1), sending);
     },
-    async cli(...args) {
-      const settings = { env: { P8_URL: server.url, P8_KEY: server.key }, maxBuffer: 2 ** 26, timeout: 120_000 };
-      const { stdout } = await promisify(execFile)(
-        process.execPath,
-        [...TYPESCRIPT_FLAGS, P8, ...args, '--json'],
-        settings,
-      );
-      return parseJson(stdout) as unknown as Reply;
-    },
+    cli: async (...args) => parseJson(await printed(...args, '--json')) as unknown as Reply,
+    printed,
     sql: async (text, ...values) => (await connection.query(text, values)).rows,
     file(content) {
       const path = join(folder, `${randomUUID()}.json`);
@@ -75,7 +89,7 @@ export async function openWorld(): Promise<World> {
       return path;
     },
     async close() {
-      await connection.end();
+      await Promise.all([connection.end(), mcp.close()]);
       await server.admin(`drop role ${login}`).finally(server.close);
       rmSync(folder, { recursive: true });
     },

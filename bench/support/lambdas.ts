@@ -15,6 +15,8 @@ import { createVault } from '../../packages/outbound/vault.ts';
 import { expectCount } from './measure.ts';
 
 const MOST_BATCHES = 1000;
+/** A statement may first call a seal, such as `act_as`. The routine is the call whose result it returns. */
+const ROUTINE = /to_json\(p8_core\.(\w+)/;
 
 export interface Lambdas {
   /** Each use so far: `routine NAME`, `request`, `message` or `invocation`. */
@@ -52,7 +54,7 @@ export async function startLambdas(driver: Driver, key: string): Promise<Lambdas
     cancelsStatements: driver.cancelsStatements,
     close: () => driver.close(),
     query(sql, parameters) {
-      uses.push(`routine ${/p8_core\.(\w+)/.exec(sql)?.[1]}`);
+      uses.push(`routine ${ROUTINE.exec(sql)?.[1]}`);
       return driver.query(sql, parameters);
     },
   });
