@@ -5,9 +5,12 @@ begin
   return (
     select step.undo_no
     from p8_core.workflow_steps step
-    left join p8_core.step_results own on own.run_id = _run.id and own.step_no = step.step_no and own.item = -1
+    -- As joins, these would be planned for a run of one step.
+    left join lateral (
+      select status, uncertain, sequence from p8_core.step_results where run_id = _run.id and step_no = step.step_no and item = -1 limit 1
+    ) own on true
     where step.version_id = _run.version_id and step.undo_no is not null
-      and not exists (select from p8_core.step_results where run_id = _run.id and step_no = step.undo_no and item = -1)
+      and step.undo_no not in (select step_no from p8_core.step_results where run_id = _run.id and item = -1)
       and (
         own.status = 'succeeded' or own.uncertain
         -- A matrix that stopped part of the way.
@@ -44,9 +47,8 @@ begin
     set compensation = case
       when exists (select from p8_core.runs child where child.parent_id = _run.id and child.compensation = 'failed')
         or exists (
-          select from p8_core.workflow_steps step
-          join p8_core.step_results result on result.run_id = _run.id and result.step_no = step.step_no and result.item = -1
-          where step.version_id = _run.version_id and step.role = 'undo' and result.status = 'failed'
+          select from p8_core.step_results
+          where run_id = _run.id and item = -1 and status = 'failed' and (p8_core.step_of(_run, step_no)).role = 'undo'
         )
       then 'failed' else 'done'
     end
