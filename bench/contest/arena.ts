@@ -30,7 +30,6 @@ export interface Sample extends Timing {
   postgresCpuMs: number;
   walKb: number;
   messagesAModelCall: number;
-  memory: Usage['memory'];
 }
 
 export interface Entrant {
@@ -109,7 +108,6 @@ async function enter(name: ContenderName, service: CountingService, closers: Clo
         postgresCpuMs: (postgresAfter.cpuMs - postgresBefore.cpuMs) / runs,
         walKb: (postgresAfter.walBytes - postgresBefore.walBytes) / 1024 / runs,
         messagesAModelCall: counts.messages / counts.modelCalls,
-        memory: after.memory,
       };
     },
   };

@@ -22,7 +22,6 @@ export interface Contender {
 
 export interface Usage {
   cpuMs: number;
-  memory: NodeJS.MemoryUsage & { peak: number };
 }
 
 export type Question = { open: Setting } | { load: Load } | { age: { sessions: number; turns: number } } | 'usage';
@@ -44,8 +43,7 @@ export function host(open: (setting: Setting) => Promise<Contender>): void {
     if (question === 'usage') {
       await contender.settle?.();
       const { user, system } = process.cpuUsage();
-      const memory = { ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 };
-      return { cpuMs: (user + system) / 1000, memory } satisfies Usage;
+      return { cpuMs: (user + system) / 1000 } satisfies Usage;
     }
     if ('load' in question) return drive(question.load, (session) => run(question.load.job, session));
     if ('age' in question) {

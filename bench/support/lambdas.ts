@@ -1,17 +1,13 @@
 // The api and runner handlers in this process, with an SQS emulator between them and a count of all that they use.
-import { randomUUID } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { json } from 'node:stream/consumers';
-import { SQS } from '@aws-sdk/client-sqs';
-import type { APIGatewayProxyEvent, Context, SQSEvent } from 'aws-lambda';
+import { SQS, type SQSClientConfig } from '@aws-sdk/client-sqs';
+import type { APIGatewayProxyEvent, Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { buildApp } from 'fauxqs';
 import { apiHandler } from '../../functions/handlers/api.ts';
 import { runnerHandler } from '../../functions/handlers/runner.ts';
 import { Database, type Driver } from '../../packages/database/database.ts';
-import { Engine } from '../../packages/engine/engine.ts';
-import { sqsQueue } from '../../packages/engine/sqs/queue.ts';
-import { createNetwork } from '../../packages/outbound/network.ts';
-import { createVault } from '../../packages/outbound/vault.ts';
+import { engineOn, lambdaContext } from './lambda-engine.ts';
 import { expectCount } from './measure.ts';
 
 const MOST_BATCHES = 1000;
@@ -22,8 +18,9 @@ export interface Lambdas {
   /** Each use so far: `routine NAME`, `request`, `message` or `invocation`. */
   uses: string[];
   post(path: string, body: string): Promise<unknown>;
-  /** Invokes the runner until the queue is empty. Receiving and deleting are Lambda's own, and are not counted. */
-  drain(): Promise<void>;
+  /** Invokes the runner, or one `elsewhere`, until the queue is empty. Receiving and deleting are Lambda's own, and are not counted. */
+  drain(elsewhere?: (event: SQSEvent) => Promise<SQSBatchResponse>): Promise<void>;
+  queue: { queueUrl: string; config: SQSClientConfig };
   close(): Promise<unknown>;
 }
 
@@ -58,19 +55,13 @@ export async function startLambdas(driver: Driver, key: string): Promise<Lambdas
       return driver.query(sql, parameters);
     },
   });
-  const network = createNetwork({
-    vault: createVault(database, async () => undefined),
-    secrets: async () => undefined,
-    allowLoopback: true,
-    allowedHosts: [],
-  });
   const sqs = { queueUrl: QueueUrl, client };
-  const engines = [0, 1].map(() => new Engine({ database, network, queue: sqsQueue(sqs) })) as [Engine, Engine];
+  const engines = [engineOn(database, sqs), engineOn(database, sqs)] as const;
   const [api, runner] = [apiHandler(engines[0]), runnerHandler(engines[1], sqs)];
 
   function invocation(): Context {
     uses.push('invocation');
-    return { awsRequestId: randomUUID(), getRemainingTimeInMillis: () => 900_000 } as unknown as Context;
+    return lambdaContext();
   }
 
   return {
@@ -85,7 +76,8 @@ export async function startLambdas(driver: Driver, key: string): Promise<Lambdas
       ]);
       return reply;
     },
-    async drain() {
+    queue: { queueUrl: QueueUrl, config },
+    async drain(elsewhere) {
       for (let batch = 0; batch < MOST_BATCHES; batch++) {
         const { Messages = [] } = await poller.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10 });
         if (Messages.length === 0) return;
@@ -97,11 +89,12 @@ export async function startLambdas(driver: Driver, key: string): Promise<Lambdas
           body: one.Body,
           attributes,
         }));
-        const { batchItemFailures } = await runner({ Records } as SQSEvent, invocation());
+        const { batchItemFailures } = await (elsewhere ?? runner)({ Records } as SQSEvent, invocation());
         expectCount('failed messages', batchItemFailures.length, 0);
         for (const { ReceiptHandle } of Messages) await poller.deleteMessage({ QueueUrl, ReceiptHandle });
       }
     },
-    close: () => Promise.all([...engines.map((engine) => engine.close()), network.close(), emulator.close()]),
+    close: () =>
+      Promise.all([...engines.flatMap((engine) => [engine.close(), engine.network.close()]), emulator.close()]),
   };
 }

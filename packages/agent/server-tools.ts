@@ -2,8 +2,8 @@ import type { CompiledTool, CompiledToolServer } from '../definitions/compiled.t
 import type { ModelContext } from '../models/connection.ts';
 import { plainArguments } from '../tools/argument-names.ts';
 import { callTool, checkArguments } from '../tools/call.ts';
-import { Failure } from '../values/errors.ts';
 import type { JsonObject } from '../values/json.ts';
+import { withTimeout } from '../values/timeout.ts';
 import { type Binding, bindArguments } from './discovery/bind.ts';
 import type { AgentTool } from './toolbox.ts';
 
@@ -18,7 +18,7 @@ export interface ChosenTool extends ServedTool {
 }
 
 /** A tool that hangs is reported to the model, rather than taking all of the step's time. */
-const TOOL_SECONDS = 60;
+const TOOL_TIMEOUT = { seconds: 60, late: 'no reply in 60 s; the call may still have had its effect' };
 
 /** `bind` is the values that the agent's definition fixes for this server. */
 export function serverTool(
@@ -37,20 +37,10 @@ export function serverTool(
     approval,
     shownArguments: (args) => checkArguments(tool, complete(args)),
     planned: { server: server.name, tool: tool.name, bind, approval },
-    async run(args, { idempotencyKey }) {
-      const timeout = AbortSignal.timeout(TOOL_SECONDS * 1000);
-      try {
-        return await callTool(tool, server, complete(args), {
-          outbound,
-          idempotencyKey,
-          signal: AbortSignal.any([signal, timeout]),
-        });
-      } catch (error) {
-        throw timeout.aborted
-          ? new Failure(`no reply in ${TOOL_SECONDS} s; the call may still have had its effect`)
-          : error;
-      }
-    },
+    run: (args, { idempotencyKey }) =>
+      withTimeout({ signal, ...TOOL_TIMEOUT }, (signal) =>
+        callTool(tool, server, complete(args), { outbound, idempotencyKey, signal }),
+      ),
   };
 }
 

@@ -7,6 +7,7 @@ import { type ModeQuery, needsEmbedding } from '../p8ql/modes.ts';
 import { parseQuery } from '../p8ql/parse.ts';
 import { Failure, messageOf, Refusal } from '../values/errors.ts';
 import type { JsonObject } from '../values/json.ts';
+import { withTimeout } from '../values/timeout.ts';
 import { Slots } from './slots.ts';
 
 export type QueryReply = {
@@ -49,11 +50,14 @@ export async function runQuery(
   if (query.mode === 'SQL') return runSql(database, query.sql);
   if (!needsEmbedding(query.mode)) return database.call<QueryReply>('query_mode', { query });
 
-  const timeout = AbortSignal.timeout(EMBEDDING_SECONDS * 1000);
-  const signal = AbortSignal.any([context.signal, timeout]);
-  return searchByMeaning({ ...context, database, signal }, query).catch((error) => {
-    if (error instanceof Refusal || !(error instanceof Failure || signal.aborted)) throw error;
-    const cause = timeout.aborted ? `no answer came in ${EMBEDDING_SECONDS} s` : messageOf(error);
+  const limit = {
+    signal: context.signal,
+    seconds: EMBEDDING_SECONDS,
+    late: `no answer came in ${EMBEDDING_SECONDS} s`,
+  };
+  return withTimeout(limit, (signal) => searchByMeaning({ ...context, database, signal }, query)).catch((error) => {
+    if (error instanceof Refusal || !(error instanceof Failure || context.signal.aborted)) throw error;
+    const cause = messageOf(error);
     throw new Refusal('unavailable', `the text could not be embedded (${cause}); TEXT searches without a model`);
   });
 }

@@ -2,6 +2,7 @@ import type { CompiledModel } from '../../definitions/compiled.ts';
 import { embed } from '../../models/openai-embeddings.ts';
 import { Failure } from '../../values/errors.ts';
 import type { Json } from '../../values/json.ts';
+import { withTimeout } from '../../values/timeout.ts';
 import type { AgentTool } from '../toolbox.ts';
 import type { TurnContext } from '../turn.ts';
 import { ACTIVATE, builtIn } from './built-in.ts';
@@ -31,12 +32,12 @@ async function embedQuestion(
 ): Promise<object | undefined> {
   const model = await database.call<CompiledModel | null>('help_model');
   if (!model) return undefined;
-  const timeout = AbortSignal.timeout(EMBEDDING_SECONDS * 1000);
   try {
-    const [vector] = await embed(model, [question], { outbound, signal: AbortSignal.any([signal, timeout]) });
+    const limit = { signal, seconds: EMBEDDING_SECONDS, late: 'no vector came' };
+    const [vector] = await withTimeout(limit, (signal) => embed(model, [question], { outbound, signal }));
     return { model, vector };
   } catch (error) {
-    if (error instanceof Failure || timeout.aborted) return undefined;
+    if (error instanceof Failure) return undefined;
     throw error;
   }
 }
