@@ -1,4 +1,5 @@
 // How the time and memory of `p8 load` grow with the file. --million adds a size, and --embedded uses PGlite.
+// Node lets garbage pile up on a large machine, so --heap MB limits both heaps, to show what is really held.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
@@ -15,7 +16,12 @@ import { expectCount } from './support/measure.ts';
 import { freshDatabase } from './support/server.ts';
 
 const { values: flags } = parseArgs({
-  options: { million: { type: 'boolean' }, embedded: { type: 'boolean' }, format: { type: 'string' } },
+  options: {
+    million: { type: 'boolean' },
+    embedded: { type: 'boolean' },
+    format: { type: 'string' },
+    heap: { type: 'string' },
+  },
 });
 const SIZES = (process.env.RECORDS ?? '10000,100000').split(',').map(Number);
 if (flags.million) SIZES.push(1_000_000);
@@ -58,9 +64,10 @@ function* fileOf({ start, row, end }: Format, size: number): Generator<string> {
 
 /** Starts `p8`. `peak` resolves, in MB, when it has ended. */
 function p8(args: string[], env: Record<string, string | undefined>) {
+  const limits = flags.heap ? [`--max-old-space-size=${flags.heap}`, '--max-semi-space-size=8'] : [];
   const preload = ['--import', 'tsx', '--import', new URL('support/peak-memory.js', import.meta.url).href];
   const main = fileURLToPath(new URL('../packages/cli/main.ts', import.meta.url));
-  const child = spawn(process.execPath, [...preload, main, ...args, '--json'], { env });
+  const child = spawn(process.execPath, [...limits, ...preload, main, ...args, '--json'], { env });
   const peak = text(child.stderr).then((log) => Math.round(Number(/^peak (\d+)/m.exec(log)?.[1]) / 1024));
   const firstLine = Promise.race([once(child.stdout, 'data'), peak.then(() => ['{"error": "p8 printed nothing"}'])]);
   const reply = async <Reply>(): Promise<Reply> => {

@@ -10,7 +10,7 @@ import { chain, definitions, shareEffectsTable } from './contest/definitions.ts'
 import { EFFECTS, INPUT, QUESTION, range } from './contest/jobs.ts';
 import { type Child, startChild } from './support/child.ts';
 import { startLambdas } from './support/lambdas.ts';
-import { expectCount, median } from './support/measure.ts';
+import { expectCount, median, until } from './support/measure.ts';
 import { options } from './support/options.ts';
 import { figure, printTable, verdict } from './support/report.ts';
 import type { Memory, RunnerQuestion } from './support/runner-process.ts';
@@ -58,7 +58,11 @@ async function load(databaseUrl: string, runner: Child): Promise<Period[]> {
 
   async function wave(): Promise<Memory> {
     await Promise.all(jobs.map((job) => lambdas.post(`/v1/workflows/${job}/runs`, writeJson({ input: INPUT }))));
-    await lambdas.drain(ask);
+    // A message may have been sent with a delay.
+    await until('the runs to end', async () => {
+      await lambdas.drain(ask);
+      return (await local.admin('select from p8_core.open_steps limit 1')).length === 0;
+    });
     lambdas.uses.length = 0;
     const counts = await service.takeCounts();
     for (const effect of ['calls', 'modelCalls'] as const) {

@@ -11,6 +11,7 @@ export const TYPESCRIPT_FLAGS = NODE_MAJOR >= 24 ? [] : ['--import', 'tsx'];
 /** A child's whole environment, so that no real key or tracing setting reaches a peer. */
 const env = {
   NODE_ENV: 'production',
+  PEERS_FETCH: process.env.PEERS_FETCH,
   DO_NOT_TRACK: '1',
   LANGSMITH_TRACING: 'false',
   MASTRA_TELEMETRY_DISABLED: '1',

@@ -68,7 +68,8 @@ begin
     where id = any (array(
       select id from p8_core.outbox where leased_until <= moment order by id limit _limit for update skip locked
     ))
-    returning id::text, tenant_id, root_id, least(900, greatest(0, extract(epoch from due_at - moment))) as delay_seconds
+    -- The clock is read again: a row written since would seem not yet due, and SQS delays by whole seconds.
+    returning id::text, tenant_id, root_id, least(900, greatest(0, extract(epoch from due_at - p8_core.now()))) as delay_seconds
   )
   select json_agg(leased) into envelopes from leased;
   return coalesce(envelopes, '[]');

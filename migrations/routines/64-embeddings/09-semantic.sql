@@ -8,23 +8,26 @@ declare
   any_owner boolean := _entity_id = any (_reader.shared_ids) or _reader.whole_tenant;
   first_owner uuid := case when any_owner then '00000000-0000-0000-0000-000000000000' else _reader.user_id end;
   last_owner uuid := case when any_owner then 'ffffffff-ffff-ffff-ffff-ffffffffffff' else _reader.user_id end;
-  total float8 := greatest(1, (select reltuples from pg_class where oid = p8_core.vector_table(_space.id)::regclass));
-  -- HNSW walks past hidden rows too, so its cost falls as the visible set grows, while an exact search's rises.
-  exact_up_to int := greatest(1000, sqrt(40 * _wanted * total));
+  total float8;
   exactly boolean;
+  setting text;
   asked int := _wanted * 3 / 2;
   chunks p8_core.near_chunk[];
   nearest p8_core.candidate[];
 begin
-  perform from p8_core.distances(_query)
-  where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity_id) and owner_id between first_owner and last_owner
-    and p8_core.is_sampled(record_id, hash)
-  offset exact_up_to / 16 limit 1;
-  exactly := not found;
+  -- HNSW walks past hidden rows too, so its cost falls as the visible set grows, while an exact search's rises.
+  select greatest(1, reltuples), not exists (
+    select from p8_core.distances(_query)
+    where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity_id) and owner_id between first_owner and last_owner
+      and p8_core.is_sampled(record_id, hash)
+    offset (greatest(1000, sqrt(40 * _wanted * greatest(1, reltuples))) / 16)::int
+  )
+  into total, exactly
+  from pg_class where oid = p8_core.vector_table(_space.id)::regclass;
   if not exactly then
     -- A larger graph needs a wider beam: at 100,000 vectors, recall@10 was 0.91 with 70 and 0.97 with 150.
-    perform set_config('hnsw.ef_search', least(1000, greatest(40, asked, least(400, total ^ 0.6 / 6.4)))::int::text, true),
-      set_config('hnsw.iterative_scan', 'relaxed_order', true);
+    setting := set_config('hnsw.ef_search', least(1000, greatest(40, asked, least(400, total ^ 0.6 / 6.4)))::int::text, true);
+    setting := set_config('hnsw.iterative_scan', 'relaxed_order', true);
   end if;
 
   -- One record's chunks can crowd out the others, so it asks for more until there are no more to be had.
