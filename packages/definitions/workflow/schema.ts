@@ -3,6 +3,11 @@ import type { Json } from '../../values/json.ts';
 import { LIMITS } from '../../values/limits.ts';
 import { durationSchema } from '../duration.ts';
 
+/** In any case, spelt out, since a JSON Schema pattern has no flags. */
+const METHOD = new RegExp(
+  '^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$'.replace(/[A-Z]/g, (letter) => `[${letter.toLowerCase()}${letter}]`),
+);
+
 const MOST_ATTEMPTS = 1000;
 const MOST_REPEATS = 100_000;
 
@@ -28,10 +33,7 @@ export const credentialRefSchema = z
 
 const restSchema = z.strictObject({
   url: text,
-  method: z
-    .string()
-    .regex(/^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)$/i, 'must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS')
-    .optional(),
+  method: z.string().regex(METHOD, 'must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS').optional(),
   headers: z.record(headerName, json).optional(),
   query: jsonObject.optional(),
   body: json.optional(),
