@@ -221,6 +221,21 @@ describe.skipIf(!executablePath)('in Chromium', () => {
     await shows(page.locator('[aria-label=Graph]'), 'The 60 steps nearest to s999, of 1000');
   });
 
+  test('a chat takes no question, and invites none, until its history is there', async () => {
+    const { open: release, opened } = gate();
+    await page.route('**/ag-ui', (route) => opened.then(() => route.continue()));
+    await page.evaluate(() => {
+      const look = () => (globalThis.invited ||= document.querySelector('.hint, .chat [type=submit]:enabled') !== null);
+      new MutationObserver(look).observe(document.body, { childList: true, subtree: true, attributes: true });
+    });
+    await open('chat/Lead');
+    await page.getByText('Working…').waitFor();
+    expect(await page.evaluate('invited')).toBe(false);
+    release();
+    await page.getByText('Ask Lead something').waitFor();
+    expect(await page.evaluate('invited')).toBe(true);
+  });
+
   test('a chat streams calls and delegates, takes an approval, and is there after a reload', async () => {
     const { open: release, opened } = gate();
     given.serve = () => opened.then(() => ({ json: { note: HOSTILE } }));

@@ -9,8 +9,9 @@ interface Following {
   follow(route: string, body?: unknown): Promise<boolean>;
 }
 
+/** Busy until a first stream has ended, since the thread is not known before. */
 export function useFollowing(thread: Thread): Following {
-  const [{ busy }, setState] = useState({ busy: false });
+  const [{ busy }, setState] = useState({ busy: true });
   const current = useRef<AbortController | null>(null);
   useEffect(() => () => current.current?.abort(), []);
 
