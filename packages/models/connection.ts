@@ -60,9 +60,11 @@ export async function withConnection<Result>(
   );
 
   const guardedFetch: typeof fetch = (url, init) => {
-    const headers = Object.fromEntries([...new Headers(init?.headers)].filter(([name]) => SENT_HEADERS.includes(name)));
+    const { headers: given, body, signal } = init as { headers: Headers; body: string; signal: AbortSignal };
+    const headers: Record<string, string> = {};
+    for (const name of SENT_HEADERS) if (given.has(name)) headers[name] = given.get(name) as string;
     if (secret) Object.assign(headers, anthropic ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` });
-    return outbound.fetch(url, { ...init, headers });
+    return outbound.stream({ url: new URL(url as string), method: 'POST', headers, body, signal });
   };
   try {
     return await exchange({

@@ -1,5 +1,8 @@
+import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../values/errors.ts';
 import { megabytes } from '../values/limits.ts';
+import { exchange } from './exchange.ts';
+import type { Message } from './message.ts';
 
 const DECOMPRESSORS = new Map<string, 'unzip' | 'brotliDecompress'>([
   ['gzip', 'unzip'],
@@ -12,22 +15,36 @@ async function decompress(method: 'unzip' | 'brotliDecompress', bytes: Buffer, m
   return promisify<Buffer, { maxOutputLength: number }, Buffer>(zlib[method])(bytes, { maxOutputLength: maxBytes });
 }
 
-/** A reply's body as text. Neither reading nor decompressing goes past `maxBytes`. */
-export async function readText(
-  body: AsyncIterable<Buffer>,
-  headers: Record<string, string>,
+/** Makes one exchange, and keeps all of its reply. Reading stops past `maxBytes`. */
+export function readWhole(
+  dispatcher: Dispatcher,
+  message: Message,
+  signal: AbortSignal,
   maxBytes: number,
-): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge(maxBytes);
-    chunks.push(chunk);
-  }
-  if (size === 0) return '';
+): Promise<{ status: number; headers: Record<string, string>; bytes: Buffer }> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let status: number;
+    let headers: Record<string, string>;
+    exchange(dispatcher, message, signal, {
+      begin(...head) {
+        [status, headers] = head;
+      },
+      take(chunk) {
+        size += chunk.length;
+        if (size > maxBytes) throw tooLarge(maxBytes);
+        chunks.push(chunk);
+      },
+      end: () => resolve({ status, headers, bytes: Buffer.concat(chunks) }),
+      fail: reject,
+    });
+  });
+}
 
-  const bytes = Buffer.concat(chunks);
+/** A body as text. Decompressing stops past `maxBytes`. */
+export async function decodeBody(bytes: Buffer, headers: Record<string, string>, maxBytes: number): Promise<string> {
+  if (bytes.length === 0) return '';
   const method = DECOMPRESSORS.get(headers['content-encoding']?.toLowerCase() ?? '');
   const charset = /;\s*charset="?([^\s";,]+)/i.exec(headers['content-type'] ?? '')?.[1];
   try {
@@ -39,5 +56,5 @@ export async function readText(
 }
 
 function tooLarge(maxBytes: number): Failure {
-  return new Failure(`the reply is larger than the limit of ${megabytes(maxBytes)}`);
+  return new Failure(`the reply is larger than the limit of ${megabytes(maxBytes)}`, { uncertain: true });
 }

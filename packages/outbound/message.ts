@@ -1,6 +1,7 @@
+import { traceHeaders } from '../telemetry/spans.ts';
 import { Failure } from '../values/errors.ts';
 import { encode, withQuery } from './encoding.ts';
-import type { OutboundRequest, Placement } from './outbound.ts';
+import type { Placement, StreamRequest } from './outbound.ts';
 
 /** One request on the wire. Header names are in lower case. */
 export interface Message {
@@ -16,9 +17,10 @@ export const CONNECTION_HEADERS =
   /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te)$/i;
 const OWN_HEADERS = { 'user-agent': 'percolate-serverless' };
 
-export function firstMessage({ url, method, headers = {}, body }: OutboundRequest): Message {
-  const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
-  return { url, method, body, headers: { ...OWN_HEADERS, ...Object.fromEntries(named) } };
+export function firstMessage({ url, method, headers: given, body }: StreamRequest): Message {
+  const headers: Message['headers'] = { ...OWN_HEADERS, ...traceHeaders() };
+  for (const name in given) headers[name.toLowerCase()] = given[name] as string;
+  return { url, method, body, headers };
 }
 
 /** The request that a redirect asks for. Another origin gets none of the author's headers. */

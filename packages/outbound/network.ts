@@ -1,13 +1,13 @@
 import { lookup as systemLookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
-import { traceHeaders } from '../telemetry/spans.ts';
 import { Failure } from '../values/errors.ts';
 import { createDispatcher } from './dispatcher.ts';
 import { type AddressPolicy, createGuard } from './guard.ts';
 import type { Outbound } from './outbound.ts';
 import type { SecretSource } from './secrets.ts';
 import { send } from './send.ts';
+import { stream } from './stream.ts';
 import type { Vault } from './vault.ts';
 
 const TENANT_PREFIX = 'tenant:';
@@ -25,14 +25,8 @@ export interface Network {
   close(): Promise<void>;
 }
 
-function withTrace(init?: RequestInit): object | undefined {
-  const trace = traceHeaders();
-  return trace ? { ...init, headers: { ...trace, ...Object.fromEntries(new Headers(init?.headers)) } } : init;
-}
-
 export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy }: NetworkOptions): Network {
   const guard = createGuard(policy);
-  let undici: Promise<typeof import('undici')> | undefined;
   let opened: Promise<Dispatcher> | undefined;
 
   function dispatcher(): Promise<Dispatcher> {
@@ -48,26 +42,15 @@ export function createNetwork({ secrets, vault, lookup = systemLookup, ...policy
     throw new Failure(`credential ${ref} is not set: put it in Secrets Manager, or locally in P8_SECRET_${ref}`);
   }
 
-  async function guardedFetch(url: string | URL, init?: RequestInit): Promise<unknown> {
-    undici ??= import('undici');
-    const { fetch } = await undici;
-    try {
-      return await fetch(url, { ...withTrace(init), dispatcher: await dispatcher(), redirect: 'manual' });
-    } catch (error) {
-      throw error instanceof Error && error.cause instanceof Failure ? error.cause : error;
-    }
-  }
-
   return {
     vault,
     forTenant: (tenantId) => ({
       tenantId,
-      // Undici and Node each declare the classes of fetch, so their types differ in name alone.
-      fetch: guardedFetch as typeof fetch,
+      stream: async (request) => stream(await dispatcher(), request),
       secret: (ref, origin) => readSecret(tenantId, ref, origin),
       async send(request) {
         const secret = request.credential && (await readSecret(tenantId, request.credential.ref, request.url.origin));
-        return send(await dispatcher(), { ...request, headers: { ...traceHeaders(), ...request.headers } }, secret);
+        return send(await dispatcher(), request, secret);
       },
     }),
     async close() {

@@ -21,6 +21,8 @@ export interface OutboundRequest {
   signal: AbortSignal;
 }
 
+export type StreamRequest = Pick<OutboundRequest, 'url' | 'method' | 'headers' | 'body'> & { signal?: AbortSignal };
+
 export interface OutboundReply {
   status: number;
   headers: Record<string, string>;
@@ -33,8 +35,8 @@ export interface Outbound {
   readonly tenantId: string;
   /** Resolves with any status. Network errors become a retryable `Failure`. */
   send(request: OutboundRequest): Promise<OutboundReply>;
-  /** For SDKs. It dials through the same guard, and follows no redirect. */
-  fetch: typeof globalThis.fetch;
+  /** For the SDKs of models. It dials through the same guard, and follows no redirect. */
+  stream(request: StreamRequest): Promise<Response>;
   /** The secret for an SDK that sends it itself. A final `Failure` when it is not set, or not for this origin. */
   secret(ref: string, origin: string): Promise<string>;
 }

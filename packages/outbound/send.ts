@@ -1,16 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../values/errors.ts';
-import { readText } from './body.ts';
-import {
-  asSent,
-  BEARER,
-  checkMessage,
-  firstMessage,
-  type Message,
-  redirected,
-  withoutSecret,
-  withSecret,
-} from './message.ts';
+import { decodeBody, readWhole } from './body.ts';
+import { asSent, BEARER, firstMessage, redirected, withoutSecret, withSecret } from './message.ts';
 import type { OutboundReply, OutboundRequest } from './outbound.ts';
 import { redact } from './redact.ts';
 
@@ -36,20 +27,15 @@ export async function send(dispatcher: Dispatcher, request: OutboundRequest, sec
       if (!stayedOnOrigin && clean(sent.url.href) !== sent.url.href) {
         throw new Failure('it redirects to another origin with the credential in the URL');
       }
-      const { statusCode: status, headers: received, body } = await exchange(dispatcher, sent, signal);
+      const { status, headers, bytes } = await readWhole(dispatcher, sent, signal, maxBytes);
       answered = true;
-      if (REDIRECTS.has(status) && typeof received.location === 'string') {
-        await body.dump();
-        message = redirected(message, status, received.location);
+      if (REDIRECTS.has(status) && headers.location !== undefined) {
+        message = redirected(message, status, headers.location);
         continue;
       }
-      const headers = Object.fromEntries(
-        Object.entries(received).map(([name, value = '']) => [
-          name,
-          clean(Array.isArray(value) ? value.join(', ') : value),
-        ]),
-      );
-      return { status, headers, text: clean(await readText(body, headers, maxBytes)) };
+      const text = clean(await decodeBody(bytes, headers, maxBytes));
+      if (secret) for (const [name, value] of Object.entries(headers)) headers[name] = clean(value);
+      return { status, headers, text };
     }
     throw new Failure(`it redirects more than ${MAX_REDIRECTS} times`);
   } catch (error) {
@@ -58,19 +44,4 @@ export async function send(dispatcher: Dispatcher, request: OutboundRequest, sec
     const message = `${method} ${url.protocol}//${url.host}${url.pathname}: ${messageOf(error)}`;
     throw new Failure(clean(message), { ...traits, uncertain: answered || traits.uncertain });
   }
-}
-
-function exchange(dispatcher: Dispatcher, message: Message, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
-  checkMessage(message);
-  signal.throwIfAborted();
-  const { url, method, headers, body } = message;
-  return new Promise((resolve, reject) => {
-    // Undici heeds the signal only once it is connected, and connecting may take longer than the step has.
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    dispatcher
-      .request({ origin: url.origin, path: url.pathname + url.search, method, headers, body, signal })
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', abort));
-  });
 }
