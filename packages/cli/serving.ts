@@ -16,8 +16,7 @@ export async function listenOnLoopback(
   port: number,
   answer: (request: Request) => Response | Promise<Response>,
 ): Promise<Listening> {
-  // With Hono's own Response as the global one, `instanceof` would miss the replies that the MCP SDK makes.
-  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
+  const server = createServer(getRequestListener(answer));
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'EADDRINUSE' ? new PortTaken(`port ${port} is in use; choose another, or 0 for any`) : error;
   });
