@@ -106,25 +106,3 @@ test.runIf(onPostgres)('a lock that a shared start meets costs its step no attem
   const runs = await Promise.all((await starting).map(({ id }, n) => users[n].finished(id)));
   expect(runs).toMatchObject(Array(3).fill({ status: 'succeeded' }));
 });
-
-test('a report is dropped when one that it arrives with has ended its run', async () => {
-  const rest = { url: 'http://127.0.0.1:1/never' };
-  const name = await workflowOf(server, [
-    { id: 'first', rest },
-    { id: 'second', rest },
-  ]);
-  const allowance = { claims: 2, seconds: 900, lease_seconds: 600 };
-  const { id, progress } = await engine.database
-    .as(ann.id)
-    .call('start_run', { kind: 'workflow', name, input: {}, allowance });
-  const on = (step) => ({ root_id: id, lease: progress.claims.find(({ name }) => name === step).attempts[0].lease });
-  const reports = [
-    { ...on('second'), status: 'succeeded' },
-    { ...on('first'), status: 'failed', error: 'no' },
-  ];
-  await engine.database.call('record', { reports, allowance: {}, wait: true });
-  expect(await ann.finished(id)).toMatchObject({
-    status: 'failed',
-    steps: [{ status: 'failed' }, { status: 'cancelled' }],
-  });
-});

@@ -2,25 +2,24 @@ create or replace function p8_core.lease_name(_run_id uuid, _step_no int, _item 
 language sql stable
 return concat_ws('_', _run_id, _step_no, _item, _lease);
 
--- The row that a lease names, while that lease still holds it.
+-- Whether this is the row that a lease names, and that lease still holds it.
+create or replace function p8_core.is_held_by(_open p8_core.open_steps, _lease text) returns boolean
+language sql stable
+return _open.run_id = split_part(_lease, '_', 1)::uuid and _open.step_no = split_part(_lease, '_', 2)::int
+  and _open.item = split_part(_lease, '_', 3)::int and _open.lease = split_part(_lease, '_', 4)::uuid;
+
 create or replace function p8_core.leased_steps(_lease text) returns setof p8_core.open_steps
 language sql stable as $$
-  select * from p8_core.open_steps
-  where run_id = split_part(_lease, '_', 1)::uuid and step_no = split_part(_lease, '_', 2)::int
-    and item = split_part(_lease, '_', 3)::int and lease = split_part(_lease, '_', 4)::uuid
-  limit 1
+  select * from p8_core.open_steps open where p8_core.is_held_by(open, _lease) limit 1
 $$;
 
 -- The fence around a handler's own writes: it keeps the lease from being taken away before this transaction commits.
 create or replace function p8_core.hold_lease(_lease text) returns p8_core.open_steps
 language plpgsql security definer as $$
 declare
-  parts text[] := string_to_array(_lease, '_');
   open p8_core.open_steps;
 begin
-  select * into open from p8_core.open_steps
-  where run_id = parts[1]::uuid and step_no = parts[2]::int and item = parts[3]::int and lease = parts[4]::uuid and state = 'running'
-  for share;
+  select * into open from p8_core.open_steps step where p8_core.is_held_by(step, _lease) and state = 'running' for share;
   if not found then
     perform p8_core.refuse(409, 'this lease has ended: the step was cancelled, finished or given to another attempt');
   end if;

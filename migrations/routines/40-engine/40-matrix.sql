@@ -46,34 +46,27 @@ begin
   from p8_core.step_results
   where run_id = _run.id and step_no = template_no;
   perform p8_core.park(_run, _step, '{-1}', 'waiting', null);
-  return p8_core.tally_children(_run, _step, '{}');
+  return p8_core.tally_children(_run, _step, 0, 0, 0);
 end $$;
 
 -- Counts a batch of children with one write, and then fails the matrix, releases more children or finishes it.
 create or replace function p8_core.tally_children(
-  _run p8_core.runs, _matrix p8_core.workflow_steps, _outcomes p8_core.outcome[]
+  _run p8_core.runs, _matrix p8_core.workflow_steps, _succeeded int, _skipped int, _failed int
 ) returns p8_core.task[]
 language plpgsql as $$
 declare
   template_no int := _matrix.spec -> 'template_no';
   tally p8_core.matrix_tallies;
-  child p8_core.outcome;
   failure p8_core.step_results;
   released int[];
   ending p8_core.outcome := p8_core.outcome(-1, 'succeeded');
   tasks p8_core.task[] := '{}';
 begin
   select * into tally from p8_core.matrix_tallies where run_id = _run.id and step_no = _matrix.step_no;
-  foreach child in array _outcomes loop
-    tally.in_flight := tally.in_flight - 1;
-    if child.status = 'succeeded' then
-      tally.succeeded := tally.succeeded + 1;
-    elsif child.status = 'failed' then
-      tally.failed := tally.failed + 1;
-    else
-      tally.skipped := tally.skipped + 1;
-    end if;
-  end loop;
+  tally.in_flight := tally.in_flight - _succeeded - _skipped - _failed;
+  tally.succeeded := tally.succeeded + _succeeded;
+  tally.skipped := tally.skipped + _skipped;
+  tally.failed := tally.failed + _failed;
 
   if tally.failed > (tally.total - tally.skipped) * (1 - (_matrix.spec -> 'min_success')::numeric) then
     select * into failure from p8_core.step_results

@@ -111,7 +111,8 @@ begin
     return json_build_object('unchecked', output_schema);
   end if;
   return json_build_object(
-    'held', open.state = 'running', 'progress', p8_core.drive(p8_core.take_reports(array[_report]), p8_core.allowance())
+    'held', open.state = 'running',
+    'progress', p8_core.drive(p8_core.take_reports(jsonb_build_array(_report), array[open.root_id]), p8_core.allowance())
   );
 end $$;
 

@@ -61,11 +61,11 @@ export class Recorder {
   async #send(batch: Entry[], wait: boolean): Promise<void> {
     const reports = batch.map(({ report }) => report);
     try {
-      const { busy, progress } = await this.#call(reports, wait);
+      const { roots, progress } = await this.#call(reports, wait);
       this.#owner.absorb(progress, reports);
       for (const entry of batch) {
-        if (busy.includes(entry.report.root_id)) this.#join(entry.report.root_id, entry);
-        else entry.resolve();
+        if (roots.includes(entry.report.root_id)) entry.resolve();
+        else this.#join(entry.report.root_id, entry);
       }
     } catch (error) {
       await this.#isolate(batch, wait, error);
@@ -87,7 +87,7 @@ export class Recorder {
     }
   }
 
-  async #call(reports: Report[], wait: boolean): Promise<{ busy: string[]; progress: Progress }> {
+  async #call(reports: Report[], wait: boolean): Promise<{ roots: string[]; progress: Progress }> {
     const json = `[${reports.map((report) => report.json).join(',')}]`;
     for (let retry = 0; ; retry++) {
       try {

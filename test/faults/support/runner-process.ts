@@ -12,7 +12,7 @@ class WatchedDatabase extends Database {
   async call(routine, args) {
     const reply = await super.call(routine, args);
     if (routine === 'record') {
-      const reported = JSON.parse(args.reports).filter(({ root_id }) => !reply.busy.includes(root_id));
+      const reported = JSON.parse(args.reports).filter(({ root_id }) => reply.roots.includes(root_id));
       process.send({ results: reported.flatMap(({ result }) => result?.reply ?? []) });
     }
     for (const { kind, attempts } of (reply?.progress ?? reply)?.claims ?? []) {
