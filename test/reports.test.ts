@@ -12,7 +12,7 @@ const rest = { url: 'http://127.0.0.1:1/never' };
 const allowance = { claims: 100, seconds: 900, lease_seconds: 600 };
 const [SUCCESS, FAILURE] = [{ status: 'succeeded' }, { status: 'failed', error: 'no' }];
 const calls = (...ids) => ids.map((id) => ({ id, rest }));
-const matrix = (id, more = {}) => ({ id, matrix: { rows: '{{run.list}}', template: { rest }, ...more } });
+const matrix = (id) => ({ id, matrix: { rows: '{{run.list}}', template: { rest } } });
 
 /** Starts a run, and takes the leases of its first calls. */
 async function claim(steps) {
@@ -39,10 +39,13 @@ test('a failure ends its run, and drops a failure beside it, but keeps a success
   expect(run.steps[2]).toMatchObject({ result: 7, attempts: 1 });
 });
 
-test.each([SUCCESS, FAILURE])('a join starts once when its needs end together, one of them as %j', async (third) => {
-  const steps = [...calls('a', 'b'), { id: 'c', rest, continue_on: 'failed' }, matrix('each')];
-  const { on } = await claim([...steps, { id: 'join', needs: ['a', 'b', 'c', 'each'], rest }]);
-  const reports = [on('a', SUCCESS), on('b', SUCCESS), on('c', third), on('each', SUCCESS), on('each', SUCCESS, 1)];
+test.each([
+  ['a call', { id: 'c', rest }, [SUCCESS]],
+  ['a call that may fail', { id: 'c', rest, continue_on: 'failed' }, [FAILURE]],
+  ['a matrix', matrix('c'), [SUCCESS, SUCCESS]],
+])('a join starts once when its needs end together, one of them %s', async (_, third, endings) => {
+  const { on } = await claim([...calls('a', 'b'), third, { id: 'join', needs: ['a', 'b', 'c'], rest }]);
+  const reports = [on('a', SUCCESS), on('b', SUCCESS), ...endings.map((ending, index) => on('c', ending, index))];
   expect(await record(...reports)).toEqual(['join 1']);
 });
 
