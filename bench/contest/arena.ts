@@ -15,6 +15,7 @@ const FILES = {
   Percolate: 'percolate.ts',
   'DBOS, steps': '../peers/dbos-steps.ts',
   'graphile-worker': '../peers/graphile-worker.ts',
+  'No engine': '../peers/no-engine.ts',
   LangGraph: '../peers/langgraph.ts',
   Mastra: '../peers/mastra.ts',
 };

@@ -2,6 +2,8 @@
 export const SQL_STEPS = 10;
 export const HTTP_STEPS = 5;
 export const FAN_OUT = 1000;
+/** A matrix's default concurrency. */
+export const CALLS_AT_ONCE = 100;
 /** One after another, so a turn has a model call more than this. */
 export const TOOL_CALLS = 3;
 /** The question, each call and its result, and the answer. */

@@ -25,9 +25,9 @@ export const WORKLOADS = {
     target: { against: 'DBOS', must: 3, goal: 7 },
   },
   'http-fan-out': {
-    about: `A fan-out of 1,000 HTTP calls and a join, one run at a time. ${GRAPHILE} Its join counts in memory too.`,
+    about: `A fan-out of 1,000 HTTP calls and a join, one run at a time. ${GRAPHILE} Its join counts in memory too. "No engine" makes the calls and stores nothing.`,
     load: { job: 'http-fan-out', width: 1 },
-    peers: ['DBOS, steps', 'graphile-worker'],
+    peers: ['DBOS, steps', 'graphile-worker', 'No engine'],
     target: { against: 'graphile-worker', must: 2, goal: 4 },
   },
   turn: {

@@ -12,7 +12,7 @@ export async function openEffects(databaseUrl: string): Promise<(step: number) =
   };
 }
 
-/** With the client that this product uses. `fetch`, which most code would use, costs several times the CPU. */
+/** With the library that this product uses. `fetch`, which most code would use, costs several times the CPU. */
 async function call(
   url: string,
   options?: { method: 'POST'; headers: Record<string, string>; body: string },

@@ -2,12 +2,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type AddJobsJobSpec, Logger, makeWorkerUtils, run, type Task } from 'graphile-worker';
 import { host } from '../contest/host.ts';
-import { FAN_OUT, HTTP_STEPS, range, SQL_STEPS } from '../contest/jobs.ts';
+import { CALLS_AT_ONCE, FAN_OUT, HTTP_STEPS, range, SQL_STEPS } from '../contest/jobs.ts';
 import { openEffects, post } from './effects.ts';
 
 /** From worker.graphile.org/docs/performance, with its 24 jobs at once raised so that no run waits for a worker. */
 const SETTINGS = {
-  concurrentJobs: 100,
+  concurrentJobs: CALLS_AT_ONCE,
   maxPoolSize: 25,
   localQueue: { size: 500 },
   completeJobBatchDelay: 0,
