@@ -2,8 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
+import { pathToFileURL } from 'node:url';
 import { openLocalDatabase } from '../packages/database/open.ts';
 import { writeJson } from '../packages/values/json.ts';
 import { chain, definitions, shareEffectsTable } from './contest/definitions.ts';
@@ -11,6 +10,7 @@ import { EFFECTS, INPUT, QUESTION, range } from './contest/jobs.ts';
 import { type Child, startChild } from './support/child.ts';
 import { startLambdas } from './support/lambdas.ts';
 import { expectCount, median, until } from './support/measure.ts';
+import { bundleToOneFile } from './support/one-file.ts';
 import { options } from './support/options.ts';
 import { figure, printTable, verdict } from './support/report.ts';
 import type { Memory, RunnerQuestion } from './support/runner-process.ts';
@@ -36,16 +36,7 @@ interface Period {
 
 async function startRunner(folder: string): Promise<Child> {
   const outfile = join(folder, 'runner.mjs');
-  await build({
-    entryPoints: [fileURLToPath(new URL('support/runner-process.ts', import.meta.url))],
-    outfile,
-    bundle: true,
-    minify: true,
-    platform: 'node',
-    format: 'esm',
-    mainFields: ['module', 'main'],
-    banner: { js: `const require = process.getBuiltinModule('module').createRequire(import.meta.url);` },
-  });
+  await bundleToOneFile(new URL('support/runner-process.ts', import.meta.url), outfile, { minify: true });
   return startChild(pathToFileURL(outfile), NODE_FLAGS);
 }
 

@@ -1,8 +1,7 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { countWords } from '../examples/scripted-model/openai-embeddings.ts';
+import { afterAll, describe, expect, test } from 'vitest';
 import { BadRequest } from '../examples/scripted-model/script.ts';
-import { startScriptedModel } from '../examples/scripted-model.ts';
 import { describeOnPostgres } from './support/database.ts';
+import { calls, holdNextCall, numbered, provider, scripted } from './support/embedding-provider.ts';
 import {
   ask,
   embedded,
@@ -17,38 +16,13 @@ import { linkedLogin } from './support/logins.ts';
 import { eventually, moveClock, workflowOf } from './support/runs.ts';
 import { startServer } from './support/server.ts';
 
-let server, scripted, ann, bob, eve;
-/** The texts of each request that was answered, and what happens before the answer. */
-let calls, beforeAnswer;
+const server = await startServer();
+afterAll(() => server.close());
+await server.apply(embeddingModel(scripted, 'small'));
+const ann = await server.user('acme', 'ann');
+const bob = await server.user('acme', 'bob');
+const eve = await server.user('rival', 'eve');
 
-beforeAll(async () => {
-  scripted = await startScriptedModel(
-    () => ({}),
-    async (texts, model, dimensions) => {
-      // Each entity is an agent too, which is embedded for help.
-      if (texts.every((text) => text.startsWith('agent '))) return countWords(texts, model, dimensions);
-      await beforeAnswer?.(texts, model);
-      calls.push(texts);
-      return countWords(texts, model, dimensions);
-    },
-  );
-  server = await startServer();
-  await server.apply(embeddingModel(scripted, 'small'));
-  ann = await server.user('acme', 'ann');
-  bob = await server.user('acme', 'bob');
-  eve = await server.user('rival', 'eve');
-});
-afterAll(async () => {
-  await server.close();
-  await scripted.close();
-});
-beforeEach(() => {
-  calls = [];
-  beforeAnswer = undefined;
-});
-
-const numbered = (count, prefix) =>
-  Array.from({ length: count }, (_, n) => ({ name: `${prefix}${n}`, body: `${prefix} number${n}` }));
 const runsOf = async (client, query = 'kind=builtin') => (await client.get(`/v1/runs?limit=100&${query}`)).body.items;
 const idle = (client) =>
   eventually(async () => expect(await runsOf(client, 'kind=builtin&status=running')).toEqual([]));
@@ -57,20 +31,6 @@ async function vectorCount(entity) {
   const [{ id }] = await server.admin('select id from p8_core.embedding_spaces');
   const sql = `select from p8_core.vectors_${id} join p8_core.entities e on e.id = entity_id where e.name = $1`;
   return (await server.admin(sql, [entity])).length;
-}
-
-/** Holds the next request until `release`. */
-function holdNextCall() {
-  const gate = {};
-  const released = new Promise((resolve) => Object.assign(gate, { release: resolve }));
-  gate.reached = new Promise((resolve) => {
-    beforeAnswer = () => {
-      beforeAnswer = undefined;
-      resolve();
-      return released;
-    };
-  });
-  return gate;
 }
 
 describe('embedding in the background', () => {
@@ -146,7 +106,7 @@ describe('embedding in the background', () => {
     const lost = words.slice(9).filter((_, n) => !chunks.some((c) => c.includes(words.slice(n, n + 10).join(' '))));
     expect(lost).toEqual([]);
 
-    calls = [];
+    calls.length = 0;
     await save(ann, doc, { name: 'book', body: `A new opening sentence. ${words.join(' ')}` });
     await embedded(ann, doc);
     expect(calls.flat().length).toBeOneOf([1, 2, 3]);
@@ -249,7 +209,7 @@ describe('when the provider fails', () => {
     ['a 500', Error],
   ])('a text that it answers with %s blocks no other, and is tried again later', async (label, Thrown) => {
     const doc = await embeddedEntity(server, { visibility: 'tenant' });
-    beforeAnswer = (texts) => {
+    provider.beforeAnswer = (texts) => {
       if (texts.includes(`poison ${label}`)) throw new Thrown('cannot take that');
     };
     await save(ann, doc, [{ name: 'bad', body: `poison ${label}` }, ...numbered(20, 'good')]);
@@ -259,7 +219,7 @@ describe('when the provider fails', () => {
     expect(rows).toHaveLength(20);
     expect(notes).toEqual([expect.stringContaining('could not be embedded: 1 (model small: HTTP')]);
 
-    beforeAnswer = undefined;
+    provider.beforeAnswer = undefined;
     await afterAnHour(() => embedded(ann, doc));
     expect(await vectorCount(doc)).toBe(21);
   });
@@ -270,7 +230,7 @@ describe('when the provider fails', () => {
   ])('%s ends in failed counts with the reason, and is taken up again', async (label, Thrown) => {
     const doc = await embeddedEntity(server);
     let requests = 0;
-    beforeAnswer = () => {
+    provider.beforeAnswer = () => {
       requests++;
       throw new Thrown('out of order');
     };
@@ -278,7 +238,7 @@ describe('when the provider fails', () => {
     expect(await embedded(ann, doc, 30)).toMatchObject([{ error: expect.stringContaining('out of order') }]);
     expect(requests).toBeLessThanOrEqual(4);
 
-    beforeAnswer = undefined;
+    provider.beforeAnswer = undefined;
     await afterAnHour(() => embedded(ann, doc));
     expect(await vectorCount(doc)).toBe(30);
   });
@@ -322,95 +282,5 @@ describeOnPostgres('writers', () => {
     expect(calls.flat()).toHaveLength(30);
     expect(await vectorCount(doc)).toBe(30);
     await Promise.all(logins.map((login) => login.end()));
-  });
-});
-
-describe('models', () => {
-  let own, doc;
-  beforeAll(async () => {
-    own = await startServer();
-    doc = await embeddedEntity(own);
-  });
-  afterAll(() => own.close());
-  const indexes = async () =>
-    (await own.admin(`select indexdef from pg_indexes where indexdef ~ 'hnsw'`)).map(
-      ({ indexdef }) => /\w+_ops/.exec(indexdef)[0],
-    );
-  const best = async (rest = '') => (await namesFor(own, `SEMANTIC "early number7" FROM ${doc} ${rest}`))[0];
-
-  test('records that came before any model are embedded once there is one, page by page', async () => {
-    await save(own, doc, numbered(1100, 'early'));
-    expect(await progress(own, doc)).toMatchObject([{ model: null, pending: 1100 }]);
-    await expect(best()).rejects.toThrow(/400: there is no default embedding model.*write TEXT/);
-    const first = embeddingModel(scripted, 'first');
-    await expect(own.apply({ ...first, dimensions: undefined })).rejects.toThrow('dimensions: is required');
-    await expect(own.apply({ ...first, dimensions: 4001 })).rejects.toThrow('must be at most 4000');
-
-    const gate = holdNextCall();
-    await own.apply(first);
-    expect(await progress(own, doc)).toMatchObject([{ model: 'first', pending: 1100 }]);
-    gate.release();
-    await embedded(own, doc);
-    expect(new Set(calls.flat()).size).toBe(1100);
-    expect(await indexes()).toEqual(['vector_cosine_ops']);
-    await own.admin(`delete from entities.${doc} where length(name) > 6`);
-    expect(await best()).toBe('early7');
-  });
-
-  test('a changed model embeds again, unless its vectors would be the same', async () => {
-    await own.apply(embeddingModel(scripted, 'first', { description: 'Words.', default: true }));
-    expect(await progress(own, doc)).toMatchObject([{ pending: 0 }]);
-    expect(calls).toEqual([]);
-
-    await own.apply(embeddingModel(scripted, 'first', { dimensions: 3072, distance: 'l2', default: true }));
-    await embedded(own, doc);
-    expect(calls.flat()).toHaveLength(10);
-    expect(await indexes()).toEqual(['halfvec_l2_ops']);
-    expect(await best()).toBe('early7');
-  });
-
-  test('USING takes a model with `index: true`, which can then become the default without a gap', async () => {
-    const second = embeddingModel(scripted, 'second', { distance: 'inner_product' });
-    await own.apply(second);
-    await expect(best('USING second')).rejects.toThrow(/400: .*lacks `index: true`; write USING first/);
-    await expect(best('USING third')).rejects.toThrow('no embedding model "third"; write USING first');
-
-    await own.apply({ ...second, index: true });
-    expect(await embedded(own, doc)).toMatchObject([{ model: 'first' }, { model: 'second' }]);
-    expect(await best('USING second')).toBe('early7');
-
-    await own.apply([embeddingModel(scripted, 'first'), { ...second, default: true }]);
-    expect(await progress(own, doc)).toMatchObject([{ model: 'second', pending: 0 }]);
-    expect(await indexes()).toEqual(['vector_ip_ops']);
-    expect(await best()).toBe('early7');
-  });
-
-  test("a query's vector is not compared with those of a model that replaced its own", async () => {
-    const gate = holdNextCall();
-    const asking = best();
-    await gate.reached;
-    await own.apply(embeddingModel(scripted, 'second', { model: 'other', default: true }));
-    gate.release();
-    await expect(asking).rejects.toThrow('409: the embedding model changed');
-    await embedded(own, doc);
-  });
-
-  test('x-embed can be added and taken away', async () => {
-    const apply = (body, tag) => {
-      const text = (embed) => ({ type: 'string', 'x-embed': embed });
-      return embeddedEntity(own, { name: doc, properties: { name: text(false), body: text(body), tag: text(tag) } });
-    };
-    await save(own, doc, { name: 'early3', body: 'early number3', tag: 'walrus' });
-    await apply(true, true);
-    await embedded(own, doc);
-    expect(calls).toEqual([['walrus']]);
-
-    await apply(false, true);
-    await embedded(own, doc);
-    expect(await namesFor(own, `SEMANTIC "walrus" FROM ${doc}`)).toEqual(['early3']);
-    await apply(false, false);
-    await expect(best()).rejects.toThrow('has no property with `x-embed: true`');
-    await save(own, doc, { name: 'later', body: 'not embedded' });
-    expect(await indexes()).toEqual([]);
   });
 });

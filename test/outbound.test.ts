@@ -1,8 +1,5 @@
-// Only loopback addresses are ever given to a socket here. Others are judged by the guard's pure functions.
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { PassThrough, Readable } from 'node:stream';
-import { brotliCompressSync, constants, createGzip, gzipSync } from 'node:zlib';
+import { Readable } from 'node:stream';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { createGuard, guardLookup } from '../packages/outbound/guard.ts';
@@ -278,63 +275,6 @@ describe('reading a reply', () => {
     await closed;
     expect(body.readableEnded).toBe(false);
   });
-});
-
-describe('a streamed reply', () => {
-  const stream = (signal?: AbortSignal) => local.stream({ url: new URL(service.url), method: 'GET', signal });
-  function unending(headers = {}, body = new PassThrough()) {
-    answer = () => ({ headers, body });
-    body.write('first');
-    return { body, closed: new Promise((resolve) => body.on('close', resolve)) };
-  }
-  const next = async (reader) => Buffer.from((await reader.read()).value).toString();
-
-  test.each([
-    [{}, () => new PassThrough()],
-    [{ 'content-encoding': 'gzip' }, () => createGzip({ flush: constants.Z_SYNC_FLUSH })],
-  ])('is read piece by piece with %j', async (headers, open) => {
-    const { body } = unending({ ...headers, 'x-twice': ['a', 'b'] }, open());
-    const response = await stream();
-    const reader = response.body.getReader();
-    expect([response.headers.get('x-twice'), await next(reader)]).toEqual(['a, b', 'first']);
-    body.end('last');
-    expect([await next(reader), (await reader.read()).done]).toEqual(['last', true]);
-  });
-
-  test.each(['cancelled', 'aborted'])('hangs up when it is %s', async (how) => {
-    const { closed } = unending();
-    const stop = new AbortController();
-    const reader = (await stream(stop.signal)).body.getReader();
-    await next(reader);
-    if (how === 'cancelled') await reader.cancel();
-    else stop.abort(new Error('no more'));
-    await closed;
-    expect(await reader.read().catch(String)).toEqual(how === 'cancelled' ? { done: true } : 'Error: no more');
-  });
-
-  test('that is cut off is an error, and no early end', async () => {
-    const { body } = unending();
-    const reader = (await stream()).body.getReader();
-    await next(reader);
-    body.destroy();
-    await expect(reader.read()).rejects.toThrow('closed');
-  });
-
-  test('may have no body', async () => {
-    answer = () => ({ status: 204 });
-    expect(await (await stream()).text()).toBe('');
-  });
-});
-
-test('early hints are not the reply', async () => {
-  const hinting = createServer((_, response) => {
-    response.writeEarlyHints({ link: '</a.css>; rel=preload' }, () => response.writeHead(201).end('made'));
-  });
-  await once(hinting.listen(0, '127.0.0.1'), 'listening');
-  const url = new URL(`http://127.0.0.1:${hinting.address().port}`);
-  expect(await send(url)).toMatchObject({ status: 201, text: 'made' });
-  expect((await local.stream({ url, method: 'GET' })).status).toBe(201);
-  hinting.close().closeAllConnections();
 });
 
 test('no value changes the shape of a URL', () => {

@@ -4,8 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { bundleToOneFile } from '../../../bench/support/one-file.ts';
 
 export class RunnerDied extends Error {}
 
@@ -13,15 +12,7 @@ export class RunnerDied extends Error {}
 export async function prepareRunners(env) {
   const folder = mkdtempSync(join(tmpdir(), 'p8-runner-'));
   const outfile = join(folder, 'runner.mjs');
-  await build({
-    entryPoints: [fileURLToPath(new URL('runner-process.ts', import.meta.url))],
-    outfile,
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    mainFields: ['module', 'main'],
-    banner: { js: `const require = process.getBuiltinModule('module').createRequire(import.meta.url);` },
-  });
+  await bundleToOneFile(new URL('runner-process.ts', import.meta.url), outfile);
 
   const alive = new Map();
   /** The service's replies that a runner has handed to the database, whether or not they were accepted. */
