@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { createApp } from '../packages/api/app.ts';
 import { loadRoutes } from '../packages/api/routes/index.ts';
 import { LIMITS } from '../packages/values/limits.ts';
 import { clientFor, startServer } from './support/server.ts';
@@ -133,6 +134,15 @@ describe('a body', () => {
     const [response] = await once(sending, 'response');
     sending.destroy();
     expect(response.statusCode).toBe(413);
+  });
+
+  test('that is cut off is no failure of the server', async () => {
+    const body = new ReadableStream({ pull: (controller) => controller.error(new Error('aborted')) });
+    const headers = { authorization: `Bearer ${member.key}` };
+    const reply = await createApp(server.engine).fetch(
+      new Request(server.url + ECHO, { method: 'POST', headers, body, duplex: 'half' }),
+    );
+    expect(await reply.json()).toMatchObject({ status: 400, detail: 'the body was cut off' });
   });
 
   test('of exactly the limit is read', async () => {

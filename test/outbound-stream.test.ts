@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { PassThrough } from 'node:stream';
-import { constants, createGzip } from 'node:zlib';
+import { brotliCompressSync, constants, createGzip, gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
 import { createNetwork } from '../packages/outbound/network.ts';
 import { type ServiceHandler, startService } from './support/http-service.ts';
@@ -21,10 +21,12 @@ describe('a streamed reply', () => {
   }
   const next = async (reader) => Buffer.from((await reader.read()).value).toString();
 
-  test.each([
+  const ENCODINGS = [
     [{}, () => new PassThrough()],
     [{ 'content-encoding': 'gzip' }, () => createGzip({ flush: constants.Z_SYNC_FLUSH })],
-  ])('is read piece by piece with %j', async (headers, open) => {
+  ];
+
+  test.each(ENCODINGS)('is read piece by piece with %j', async (headers, open) => {
     const { body } = unending({ ...headers, 'x-twice': ['a', 'b'] }, open());
     const response = await stream();
     const reader = response.body.getReader();
@@ -33,23 +35,44 @@ describe('a streamed reply', () => {
     expect([await next(reader), (await reader.read()).done]).toEqual(['last', true]);
   });
 
-  test.each(['cancelled', 'aborted'])('hangs up when it is %s', async (how) => {
-    const { closed } = unending();
-    const stop = new AbortController();
-    const reader = (await stream(stop.signal)).body.getReader();
-    await next(reader);
-    if (how === 'cancelled') await reader.cancel();
-    else stop.abort(new Error('no more'));
-    await closed;
-    expect(await reader.read().catch(String)).toEqual(how === 'cancelled' ? { done: true } : 'Error: no more');
-  });
+  test.each(['cancelled', 'aborted'].flatMap((how) => ENCODINGS.map((encoding) => [how, ...encoding])))(
+    'hangs up when it is %s, with %j',
+    async (how, headers, open) => {
+      const { closed } = unending(headers, open());
+      const stop = new AbortController();
+      const reader = (await stream(stop.signal)).body.getReader();
+      await next(reader);
+      if (how === 'cancelled') await reader.cancel();
+      else stop.abort(new Error('no more'));
+      await closed;
+      expect(await reader.read().catch(String)).toEqual(how === 'cancelled' ? { done: true } : 'Error: no more');
+    },
+  );
 
-  test('that is cut off is an error, and no early end', async () => {
-    const { body } = unending();
+  test.each(ENCODINGS)('that is cut off is an error, and no early end, with %j', async (headers, open) => {
+    const { body } = unending(headers, open());
     const reader = (await stream()).body.getReader();
     await next(reader);
     body.destroy();
     await expect(reader.read()).rejects.toThrow('closed');
+  });
+
+  test.each([
+    ['gzip', gzipSync('text', { finishFlush: constants.Z_SYNC_FLUSH })],
+    ['br', brotliCompressSync('text')],
+  ])('is read in %s, with no need for a trailer', async (encoding, body) => {
+    answer = () => ({ headers: { 'content-encoding': encoding }, body });
+    expect(await (await stream()).text()).toBe('text');
+  });
+
+  test('says why it cannot be decompressed', async () => {
+    answer = () => ({ headers: { 'content-encoding': 'gzip' }, body: 'plain' });
+    await expect((await stream()).text()).rejects.toThrow('incorrect header check');
+  });
+
+  test('fails by its status when that is past 599', async () => {
+    answer = () => ({ status: 999 });
+    await expect(stream()).rejects.toThrow('HTTP 999');
   });
 
   test('may have no body', async () => {

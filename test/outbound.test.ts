@@ -154,6 +154,23 @@ describe('redirects', () => {
     expect(service.requests).toHaveLength(6);
   });
 
+  test('a repeated Location is followed only if it names one place', async () => {
+    answer = redirectOnce(307, ['/b', '/b']);
+    await send(service.url);
+    expect(service.requests.splice(0).map(({ path }) => path)).toEqual(['/', '/b']);
+    answer = redirectOnce(307, ['/b', '/c']);
+    expect((await send(service.url)).status).toBe(307);
+  });
+
+  test.each([
+    ['too large', { body: Buffer.alloc(2 * MB) }],
+    ['cut off', { body: 'a', headers: { 'content-length': 9, connection: 'close' } }],
+  ])('one whose body is %s is followed', async (_, { body, headers }) => {
+    answer = ({ path }) =>
+      path === '/' ? { status: 302, body, headers: { ...headers, location: '/b' } } : { body: 'here' };
+    expect((await send(service.url)).text).toBe('here');
+  });
+
   test('a stream follows none', async () => {
     answer = redirectOnce(307, other.url);
     expect(

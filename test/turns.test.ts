@@ -255,3 +255,12 @@ test('an embed step gives the vector, from the only embedding model when none is
   const unnamed = await runSteps([{ id: 'vector', embed: 'fox' }]);
   expect(unnamed.steps[0].result).toEqual(run.steps[0].result);
 });
+
+test('many calls side by side raise no warning of a leak', async () => {
+  const warned = vi.spyOn(process, 'emitWarning');
+  given.serve = () => vi.waitFor(() => expect(shop.requests).toHaveLength(12), 10_000).then(() => ({ json: {} }));
+  replies({ calls: Array.from({ length: 12 }, (_, n) => getOrder(n)) }, { text: 'Done.' });
+  expect((await ask('Clerk', {})).output).toBe('Done.');
+  expect(warned).not.toHaveBeenCalled();
+  warned.mockRestore();
+});

@@ -23,7 +23,13 @@ export async function readJsonBody(request: Request): Promise<Json> {
   return text.trim() === '' ? {} : readJson(text, 'the body');
 }
 
-export async function readBytes(request: Request): Promise<Uint8Array> {
+export function readBytes(request: Request): Promise<Uint8Array> {
+  return readWithinLimit(request).catch((error) => {
+    throw error instanceof Refusal ? error : new Refusal('invalid', 'the body was cut off');
+  });
+}
+
+async function readWithinLimit(request: Request): Promise<Uint8Array> {
   const declared = request.headers.get('content-length');
   if (declared !== null) {
     checkSize(Number(declared));

@@ -48,8 +48,7 @@ export function exchange(
         if (over) controller.abort(new Error('dropped'));
       },
       onResponseStart(_, status, received) {
-        for (const name in received) if (Array.isArray(received[name])) received[name] = received[name].join(', ');
-        if (!over && status >= 200) receiver.begin(status, received as Record<string, string>);
+        if (!over && status >= 200) receiver.begin(status, joinRepeated(received));
       },
       onResponseData(_, chunk) {
         if (!over) receiver.take(chunk);
@@ -63,4 +62,14 @@ export function exchange(
     },
   );
   return drop;
+}
+
+function joinRepeated(headers: Record<string, string | string[] | undefined>): Record<string, string> {
+  // Joined, these would be a URL that the server never named.
+  if (Array.isArray(headers.location)) {
+    headers.location = [...new Set(headers.location)];
+    if (headers.location.length > 1) delete headers.location;
+  }
+  for (const name in headers) if (Array.isArray(headers[name])) headers[name] = headers[name].join(', ');
+  return headers as Record<string, string>;
 }

@@ -15,12 +15,18 @@ export const BEARER: Placement = { header: 'authorization', prefix: 'Bearer ' };
 /** These frame and route the request, so only the HTTP client writes them. */
 export const CONNECTION_HEADERS =
   /^(?:host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te)$/i;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const OWN_HEADERS = { 'user-agent': 'percolate-serverless' };
 
 export function firstMessage({ url, method, headers: given, body }: StreamRequest): Message {
   const headers: Message['headers'] = { ...OWN_HEADERS, ...traceHeaders() };
   for (const name in given) headers[name.toLowerCase()] = given[name] as string;
   return { url, method, body, headers };
+}
+
+/** Where a reply redirects to, if it does. */
+export function redirectOf(status: number, headers: Record<string, string>): string | undefined {
+  return REDIRECTS.has(status) ? headers.location : undefined;
 }
 
 /** The request that a redirect asks for. Another origin gets none of the author's headers. */

@@ -1,12 +1,11 @@
 import type { Dispatcher } from 'undici';
 import { Failure, messageOf } from '../values/errors.ts';
 import { decodeBody, readWhole } from './body.ts';
-import { asSent, BEARER, firstMessage, redirected, withoutSecret, withSecret } from './message.ts';
+import { asSent, BEARER, firstMessage, redirected, redirectOf, withoutSecret, withSecret } from './message.ts';
 import type { OutboundReply, OutboundRequest } from './outbound.ts';
 import { redact } from './redact.ts';
 
 const MAX_REDIRECTS = 5;
-const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 /** Makes one call, through its redirects. Whatever comes back, a reply or a failure, is free of the secret. */
 export async function send(dispatcher: Dispatcher, request: OutboundRequest, secret?: string): Promise<OutboundReply> {
@@ -29,8 +28,9 @@ export async function send(dispatcher: Dispatcher, request: OutboundRequest, sec
       }
       const { status, headers, bytes } = await readWhole(dispatcher, sent, signal, maxBytes);
       answered = true;
-      if (REDIRECTS.has(status) && headers.location !== undefined) {
-        message = redirected(message, status, headers.location);
+      const location = redirectOf(status, headers);
+      if (location !== undefined) {
+        message = redirected(message, status, location);
         continue;
       }
       const text = clean(await decodeBody(bytes, headers, maxBytes));

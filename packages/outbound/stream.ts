@@ -1,8 +1,12 @@
 import type { Dispatcher } from 'undici';
+import { decompressStream } from './compression.ts';
 import { exchange } from './exchange.ts';
 import { firstMessage } from './message.ts';
 import type { StreamRequest } from './outbound.ts';
+import { failureOfStatus } from './status.ts';
 
+/** A `Response` takes no later status, and no body with these. */
+const LAST_STATUS = 599;
 const BODILESS = new Set([204, 205, 304]);
 
 /** Resolves when the reply begins. Its body is queued as it arrives, so it has to be read or cancelled. */
@@ -10,8 +14,8 @@ export function stream(dispatcher: Dispatcher, request: StreamRequest): Promise<
   const message = firstMessage(request);
   message.headers['accept-encoding'] = 'gzip';
   return new Promise((resolve, reject) => {
-    let queue: ReadableStreamDefaultController<Buffer<ArrayBuffer>>;
-    const body = new ReadableStream<Buffer<ArrayBuffer>>({
+    let queue: ReadableStreamDefaultController<Buffer>;
+    const body = new ReadableStream<Buffer>({
       start(controller) {
         queue = controller;
       },
@@ -19,11 +23,10 @@ export function stream(dispatcher: Dispatcher, request: StreamRequest): Promise<
     });
     const drop = exchange(dispatcher, message, request.signal, {
       begin(status, headers) {
-        const zipped = headers['content-encoding']?.toLowerCase() === 'gzip';
-        const plain = zipped ? body.pipeThrough(new DecompressionStream('gzip')) : body;
-        resolve(new Response(BODILESS.has(status) ? null : plain, { status, headers }));
+        if (status > LAST_STATUS) throw failureOfStatus(status, headers, '');
+        resolve(new Response(BODILESS.has(status) ? null : decompressStream(body, headers), { status, headers }));
       },
-      take: (chunk) => queue.enqueue(chunk as Buffer<ArrayBuffer>),
+      take: (chunk) => queue.enqueue(chunk),
       end: () => queue.close(),
       fail(error) {
         reject(error);

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import type { Confinement } from '../../definitions/compiled.ts';
 import { toolNamer } from '../../tools/names.ts';
 import { Failure, Refusal, Superseded } from '../../values/errors.ts';
@@ -39,8 +38,6 @@ function delegateName(agent: string): string {
 export function delegateTool(delegate: Delegate, { lease, branch, context, takeTurn }: Delegator): AgentTool {
   const { name: agent, description, confinedTo } = delegate;
   const { database, signal, via = [] } = context;
-  // Delegates that run side by side all listen to their step's signal.
-  setMaxListeners(0, signal);
   return {
     name: delegateName(agent),
     description: `Asks the agent ${agent}, whose instructions begin: ${description}`,
