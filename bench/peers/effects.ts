@@ -1,6 +1,7 @@
 // What the peers' steps and tools do.
 import pg from 'pg';
-import { request } from 'undici';
+import { Agent } from 'undici';
+import { readWhole } from '../../packages/outbound/body.ts';
 import { CONNECTIONS, EFFECTS_TABLE } from '../contest/jobs.ts';
 
 /** A prepared statement, for the table that this makes. */
@@ -12,12 +13,16 @@ export async function openEffects(databaseUrl: string): Promise<(step: number) =
   };
 }
 
-/** With the library that this product uses. `fetch`, which most code would use, costs several times the CPU. */
+const agent = new Agent();
+
+/** By this product's own way to undici, without its guard. `fetch`, which most code would use, costs several times the CPU. */
 async function call(
   url: string,
-  options?: { method: 'POST'; headers: Record<string, string>; body: string },
+  options: { method: string; headers: Record<string, string>; body?: string } = { method: 'GET', headers: {} },
 ): Promise<unknown> {
-  return process.env.PEERS_FETCH ? (await fetch(url, options)).json() : (await request(url, options)).body.json();
+  if (process.env.PEERS_FETCH) return (await fetch(url, options)).json();
+  const { bytes } = await readWhole(agent, { url: new URL(url), ...options }, undefined, Infinity);
+  return JSON.parse(bytes.toString());
 }
 
 export function post(serviceUrl: string, n: number): Promise<unknown> {
