@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Database } from '../../database/database.ts';
 import { logError } from '../../values/log.ts';
 import { Interruption } from './attempt.ts';
@@ -24,6 +25,8 @@ export class Leases {
 
   hold(lease: string): AbortController {
     const controller = new AbortController();
+    // Each of an attempt's calls listens to it, and a turn makes many.
+    setMaxListeners(0, controller.signal);
     this.#held.set(lease, controller);
     this.#timer ??= setInterval(() => this.renew(), Math.min(HEARTBEAT_MS, (this.#leaseSeconds * 1000) / 5));
     return controller;

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { writeSummary } from '../../agent/summary.ts';
 import { takeTurn } from '../../agent/turn.ts';
 import { Failure } from '../../values/errors.ts';
@@ -23,8 +22,6 @@ export const agentStep: StepHandler<'agent'> = async (claim, { database, ...cont
   const { input, session_group: group, session, model, limit } = claim.input as AgentInput;
   const question = textOf(input ?? '');
   if (!question.trim()) throw new Failure('input: is empty, so the agent has nothing to answer');
-  // Tools and delegates that run side by side all listen to it.
-  setMaxListeners(0, context.signal);
   const result = await takeTurn(
     {
       lease: claim.lease,
