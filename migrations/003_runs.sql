@@ -203,6 +203,9 @@ create type p8_core.allowance as (
   stays boolean          -- it will call again for in-database steps that are left over
 );
 
+-- What attempting a step's items came to. A named type is cheaper to return than out parameters.
+create type p8_core.attempts as (allowance p8_core.allowance, tasks p8_core.task[], queued boolean, interrupted boolean);
+
 -- What a transition leaves for its caller.
 create type p8_core.progress as (
   claims json[],         -- a member for each step, with the leased items in it

@@ -5,6 +5,7 @@ create or replace function p8_core.settle(
 language plpgsql as $$
 declare
   moment timestamptz := p8_core.now();
+  alone boolean := cardinality(_outcomes) = 1;
   items int[];
   outcome p8_core.outcome;
   open p8_core.open_steps;
@@ -14,10 +15,9 @@ declare
   failed int := 0;
   skipped int := 0;
 begin
-  if _parked and cardinality(_outcomes) = 1 then
+  if _parked and alone then
     -- A loop would open a cursor, which costs more than the delete.
     delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = _outcomes[1].item returning * into open;
-    opens[1] := open;
   elsif _parked then
     items := array(select item from unnest(_outcomes));
     for open in delete from p8_core.open_steps where run_id = _run.id and step_no = _step.step_no and item = any (items) returning * loop
@@ -26,7 +26,9 @@ begin
   end if;
 
   foreach outcome in array _outcomes loop
-    open := opens[cardinality(results) + 1];
+    if not alone then
+      open := opens[cardinality(results) + 1];
+    end if;
     if outcome.status = 'skipped' then
       skipped := skipped + 1;
     elsif outcome.status = 'failed' then
@@ -43,14 +45,15 @@ begin
       outcome.status = 'failed' and (outcome.uncertain or coalesce(open.uncertain, false)), outcome.died,
       outcome.status, outcome.result, outcome.response, outcome.error
     )::p8_core.step_results;
+    exit when alone;
     results := array_append(results, result);
   end loop;
-  if cardinality(results) = 1 then
+  if alone then
     insert into p8_core.step_results overriding user value values (result.*);
   else
     insert into p8_core.step_results overriding user value select * from unnest(results);
   end if;
-  return p8_core.next_tasks(_run, _step, cardinality(results) - failed - skipped, skipped, failed, outcome.error);
+  return p8_core.next_tasks(_run, _step, cardinality(_outcomes) - failed - skipped, skipped, failed, outcome.error);
 end $$;
 
 -- A lease counts its attempt when it starts; anything else, when it ends.

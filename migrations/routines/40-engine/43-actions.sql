@@ -28,6 +28,7 @@ create or replace function p8_core.act(_run p8_core.runs, _step p8_core.workflow
 language plpgsql as $$
 declare
   input text;
+  json_rows text[];
   result jsonb;
 begin
   if _step.kind in ('save', 'fail', 'timer', 'signal', 'work', 'end') then
@@ -36,9 +37,11 @@ begin
 
   case _step.kind
     when 'sql' then
-      result := p8_core.checked_result('[' || array_to_string(
-        p8_core.step_rows(_step.spec -> 'statement', _run, _step, _item, null, 2147483647, p8_core.max_result_bytes()), ','
-      ) || ']');
+      json_rows := p8_core.step_rows(_step.spec -> 'statement', _run, _step, _item, null, 2147483647, p8_core.max_result_bytes());
+      if cardinality(json_rows) = 0 then
+        return p8_core.ending(p8_core.outcome(_item, 'succeeded', '[]'));
+      end if;
+      result := p8_core.checked_result('[' || array_to_string(json_rows, ',') || ']');
     when 'p8ql' then
       return p8_core.ending(p8_core.query_step(_run, _step, _item));
     when 'end' then

@@ -7,9 +7,8 @@ return _step.kind in ('sql', 'save', 'workflow') or _step.kind = 'p8ql' and not 
 -- under `_seal`. An assignment is the cheap way to call set_config.
 create or replace function p8_core.attempt_items(
   _run p8_core.runs, _step p8_core.workflow_steps, _task p8_core.task, _first_in_statement boolean, _stop_at timestamptz,
-  _seal text,
-  inout allowance p8_core.allowance, out tasks p8_core.task[], out queued boolean, out interrupted boolean
-)
+  _seal text, _allowance p8_core.allowance
+) returns p8_core.attempts
 language plpgsql as $$
 declare
   may_run boolean := _seal is not null or not p8_core.runs_user_sql(_step, _task.stage);
@@ -20,9 +19,10 @@ declare
   outcomes p8_core.outcome[] := '{}';
   admitted int[] := '{}';
   done int := 0;
+  tasks p8_core.task[] := '{}';
+  queued boolean;
+  interrupted boolean := false;
 begin
-  tasks := '{}';
-  interrupted := false;
   if _seal is not null then
     previous_seal := coalesce(current_setting('p8.caller', true), '');
     _seal := set_config('p8.caller', _seal, true);
@@ -31,19 +31,19 @@ begin
     end if;
   end if;
 
-  while done < cardinality(_task.items) and may_run and (allowance.steps > 0 or _step.kind = 'end') loop
+  while done < cardinality(_task.items) and may_run and (_allowance.steps > 0 or _step.kind = 'end') loop
     started_at := p8_core.now();
     attempted := p8_core.attempt(_run, _step, _task.items[done + 1], _task.stage);
     outcome := attempted.outcome;
     outcome.started_at := started_at;
     tasks := tasks || attempted.tasks;
     if _step.kind <> 'end' then
-      allowance.steps := case when clock_timestamp() < _stop_at then allowance.steps - 1 else 0 end;
+      _allowance.steps := case when clock_timestamp() < _stop_at then _allowance.steps - 1 else 0 end;
     end if;
 
     if outcome.status = 'interrupted' then
       interrupted := true;
-      allowance.steps := 0;
+      _allowance.steps := 0;
       -- Earlier steps used some of its time, so it goes again at the head of a statement, using no attempt.
       exit when done > 0 or not _first_in_statement;
       outcome := p8_core.failure(outcome.item, format('the statement ran longer than the limit of %s', current_setting('statement_timeout')), true);
@@ -65,7 +65,7 @@ begin
 
   queued := done < cardinality(_task.items) and outcome.status is distinct from 'failed';
   if queued then
-    perform p8_core.park(_run, _step, _task.items[done + 1:], 'queued', p8_core.now(), allowance.stays);
+    perform p8_core.park(_run, _step, _task.items[done + 1:], 'queued', p8_core.now(), _allowance.stays);
   elsif done < cardinality(_task.items) then
     tasks := array_append(tasks, p8_core.task(_run.id, _step.step_no, _task.items[done + 1:], _task.stage));
   end if;
@@ -80,4 +80,5 @@ begin
   elsif cardinality(outcomes) > 0 then
     tasks := tasks || p8_core.settle(_run, _step, outcomes, _task.stage <> 'new');
   end if;
+  return (_allowance, tasks, queued, interrupted)::p8_core.attempts;
 end $$;

@@ -20,12 +20,15 @@ declare
   task p8_core.task;
   run p8_core.runs;
   step p8_core.workflow_steps;
+  -- How far the task's step is from the last one that was read.
+  steps_on int;
+  steps_ahead p8_core.workflow_steps[];
   has_user_sql boolean;
   as_owner boolean;
   sealed_for uuid;
   owner_seal text;
   undoing record;
-  attempted record;
+  attempted p8_core.attempts;
   dispatched record;
 begin
   while cardinality(_tasks) + cardinality(postponed) > 0 loop
@@ -62,8 +65,20 @@ begin
       task := p8_core.task(run.id, undoing.undo_no);
     end if;
 
-    if (step.version_id = run.version_id and step.step_no = task.step_no) is not true then
+    steps_on := case when step.version_id = run.version_id then task.step_no - step.step_no end;
+    if steps_on = 1 and has_user_sql then
+      -- Along a chain of SQL steps, one read serves for several.
+      if cardinality(steps_ahead) = 0 then
+        steps_ahead := array(
+          select ahead from p8_core.workflow_steps ahead
+          where version_id = run.version_id and step_no between task.step_no and task.step_no + 15 order by step_no
+        );
+      end if;
+      step := steps_ahead[1];
+      steps_ahead := steps_ahead[2:];
+    elsif steps_on is distinct from 0 then
       select * into step from p8_core.workflow_steps where version_id = run.version_id and step_no = task.step_no;
+      steps_ahead := '{}';
     end if;
     -- Its matrix or its run may have ended since the task was made.
     if step.role = 'template' then
