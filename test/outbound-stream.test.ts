@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, constants, createGzip, gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
 import { createNetwork } from '../packages/outbound/network.ts';
@@ -48,6 +49,28 @@ describe('a streamed reply', () => {
       expect(await reader.read().catch(String)).toEqual(how === 'cancelled' ? { done: true } : 'Error: no more');
     },
   );
+
+  test.each(ENCODINGS)('hangs up when it is cancelled before any read, with %j', async (headers, open) => {
+    const { body, closed } = unending(headers, open());
+    await (await stream()).body.cancel();
+    await closed;
+    expect(body.destroyed).toBe(true);
+  });
+
+  test.each(ENCODINGS)('hangs up when it is cancelled during a read, with %j', async (headers, open) => {
+    const { closed } = unending(headers, open());
+    const reader = (await stream()).body.getReader();
+    await next(reader);
+    const reading = reader.read();
+    await sleep(20);
+    await Promise.all([reader.cancel(), closed]);
+    expect(await reading).toEqual({ done: true });
+  });
+
+  test.each(['gzip', 'br'])('may be empty, though it is said to be in %s', async (encoding) => {
+    answer = () => ({ status: 500, headers: { 'content-encoding': encoding }, body: '' });
+    expect(await (await stream()).text()).toBe('');
+  });
 
   test.each(ENCODINGS)('that is cut off is an error, and no early end, with %j', async (headers, open) => {
     const { body } = unending(headers, open());

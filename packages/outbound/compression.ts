@@ -26,6 +26,16 @@ export function decompressStream(body: ReadableStream<Buffer>, headers: Headers)
   const zlib = process.getBuiltinModule('node:zlib');
   const { Readable, pipeline } = process.getBuiltinModule('node:stream');
   // Servers that flush each event often leave out gzip's trailer.
-  const finishFlush = method === 'createUnzip' ? zlib.constants.Z_SYNC_FLUSH : undefined;
-  return ReadableStream.from(pipeline(Readable.fromWeb(body), zlib[method]({ finishFlush }), () => {}));
+  const finishFlush = zlib.constants[method === 'createUnzip' ? 'Z_SYNC_FLUSH' : 'BROTLI_OPERATION_FLUSH'];
+  const plain = pipeline(Readable.fromWeb(body), zlib[method]({ finishFlush }), () => {});
+  // Readable.toWeb would hide zlib's message, and ReadableStream.from cannot be cancelled during a read.
+  const pieces = plain[Symbol.asyncIterator]();
+  return new ReadableStream({
+    async pull(queue) {
+      const { done, value } = await pieces.next();
+      if (done) queue.close();
+      else queue.enqueue(value);
+    },
+    cancel: () => void plain.destroy(),
+  });
 }

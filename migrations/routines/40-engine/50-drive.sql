@@ -67,7 +67,7 @@ begin
 
     steps_on := case when step.version_id = run.version_id then task.step_no - step.step_no end;
     if steps_on = 1 and has_user_sql then
-      -- Along a chain of SQL steps, one read serves for several.
+      -- Along a chain of SQL steps, one read serves for several. A version's steps are numbered without gaps.
       if cardinality(steps_ahead) = 0 then
         steps_ahead := array(
           select ahead from p8_core.workflow_steps ahead
