@@ -1,5 +1,5 @@
 // How long the api and runner bundles take to load, against a bundled handler that imports only `pg`.
-// Run it on Lambda's Node: node --import tsx bench/cold-start.ts [ROUNDS]
+// Run it on Lambda's Node: node bench/cold-start.ts [ROUNDS]
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';

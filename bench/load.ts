@@ -65,7 +65,7 @@ function* fileOf({ start, row, end }: Format, size: number): Generator<string> {
 /** Starts `p8`. `peak` resolves, in MB, when it has ended. */
 function p8(args: string[], env: Record<string, string | undefined>) {
   const limits = flags.heap ? [`--max-old-space-size=${flags.heap}`, '--max-semi-space-size=8'] : [];
-  const preload = ['--import', 'tsx', '--import', new URL('support/peak-memory.js', import.meta.url).href];
+  const preload = ['--import', new URL('support/peak-memory.js', import.meta.url).href];
   const main = fileURLToPath(new URL('../packages/cli/main.ts', import.meta.url));
   const child = spawn(process.execPath, [...limits, ...preload, main, ...args, '--json'], { env });
   const peak = text(child.stderr).then((log) => Math.round(Number(/^peak (\d+)/m.exec(log)?.[1]) / 1024));

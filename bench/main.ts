@@ -3,7 +3,6 @@ import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../packages/values/errors.ts';
 import { PARTS } from './parts.ts';
-import { NODE_MAJOR } from './support/child.ts';
 import { printMachine } from './support/machine.ts';
 import { FLAGS, options } from './support/options.ts';
 
@@ -12,7 +11,7 @@ const USAGE = `npm run bench -- [NAME…] [FLAGS]
 
 BENCH_DATABASE_URL names a Postgres server that nothing else is using.
 Parts: ${PARTS.map(({ name, onlyWhenNamed }) => (onlyWhenNamed ? `${name} (only when named)` : name)).join(', ')}
-"peers" stands for the parts that have peers, which need Node 24.
+"peers" stands for the parts that have peers.
 
 ${FLAGS}`;
 
@@ -26,7 +25,6 @@ async function main(): Promise<void> {
 
   const withPeers = !options.alone && parts.some(({ hasPeers }) => hasPeers);
   if (withPeers) {
-    if (NODE_MAJOR < 24) throw new Error('the comparison with peers needs Node 24; --alone leaves them out');
     const setup = fileURLToPath(new URL('../scripts/setup.js', import.meta.url));
     execFileSync(process.execPath, [setup], { cwd: PEERS, stdio: 'inherit' });
   }

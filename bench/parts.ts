@@ -26,7 +26,7 @@ function script(name: string, brief: Sizes, quick: Sizes): Part {
     name,
     async run() {
       console.log('```text');
-      const { status } = spawnSync(process.execPath, ['--import', 'tsx', file, ...args], {
+      const { status } = spawnSync(process.execPath, [file, ...args], {
         env: { ...env, ...process.env },
         stdio: 'inherit',
       });

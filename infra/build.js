@@ -96,7 +96,7 @@ const { metafile } = await build({
   // What is imported on first use gets a file of its own, which a cold start neither reads nor parses.
   splitting: true,
   platform: 'node',
-  target: 'node24',
+  target: 'node26',
   format: 'esm',
   outExtension: { '.js': '.mjs' },
   // The AWS SDK can be tree-shaken only through its ES modules.

@@ -23,7 +23,7 @@ export class BundledFunction extends lambda.Function {
     bundle(kind, folder);
     const logGroup = new LogGroup(scope, `${id}Logs`, { retention: RetentionDays.ONE_MONTH });
     super(scope, id, {
-      runtime: lambda.Runtime.NODEJS_24_X,
+      runtime: lambda.Runtime.NODEJS_26_X,
       architecture: lambda.Architecture.ARM_64,
       code: lambda.Code.fromAsset(folder),
       handler: `functions/${kind}.handler`,

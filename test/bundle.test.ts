@@ -11,7 +11,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 test('a CommonJS package that is loaded on first use has the exports that Node gives it', () => {
   build('./test/support/first-use', folder);
-  // Node 24 adds the name module.exports, as a second spelling of default.
+  // Node adds the name module.exports, as a second spelling of default.
   const script = `const { loaders } = await import(process.argv[1]);
     const shape = (module) => Object.entries(module).filter(([name]) => name !== 'module.exports')
       .map(([name, value]) => name + ': ' + typeof value).sort();

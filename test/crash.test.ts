@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { listenOnLoopback } from '../packages/cli/serving.ts';
 import { cleanUp, freshData, p8, startDev } from './support/process.ts';
@@ -111,7 +111,7 @@ test(`killed at random moments in a long chain of writes, each effect happens on
   await server.apply(chain('long', [...actions, call('last')]));
   const { id } = await server.start('long');
 
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 50, max: 350 })), { seed: SEED, numRuns: STRETCHES });
+  const delays = await fc.sample(fc.noBias(fc.integer({ min: 50, max: 350 })), { seed: SEED, numRuns: STRETCHES });
   for (const [stretch, delay] of delays.entries()) {
     await reached(`gate${stretch}`);
     gate(`gate${stretch}`).open();

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { ExactNumber, parseJson, writeJson } from '../packages/values/json.ts';
@@ -55,7 +55,7 @@ describe('reading', () => {
   });
 
   test('any JSON value comes back the same, from YAML or JSON', async () => {
-    const values = fc.sample(fc.jsonValue({ maxDepth: 3, stringUnit: 'grapheme' }), { seed: 7, numRuns: 200 });
+    const values = await fc.sample(fc.jsonValue({ maxDepth: 3, stringUnit: 'grapheme' }), { seed: 7, numRuns: 200 });
     const agent = { kind: 'agent', name: 'Sampled', properties: { a: { type: 'string', 'x-values': values } } };
     expect(await versions(stringify(agent))).toEqual([[1, true]]);
     expect((await read('agent/Sampled')).document).toEqual(parseJson(writeJson(agent)));

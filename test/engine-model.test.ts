@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { effects, eventually, workflowOf } from './support/runs.ts';
 import { startServer } from './support/server.ts';
@@ -193,7 +193,7 @@ async function play(steps, events) {
 test('random DAGs under random failures, retries and cancellations follow the rules', async () => {
   const endings = new Set();
   await fc.assert(
-    fc.asyncProperty(dag, fc.array(event, { minLength: 6, maxLength: 12 }), async (steps, events) => {
+    fc.property(dag, fc.array(event, { minLength: 6, maxLength: 12 }), async (steps, events) => {
       endings.add(await play(steps, events));
     }),
     { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.DAGS ?? 80), endOnFailure: true },

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { DuplicateCounter } from '../packages/cli/loading/duplicates.ts';
 import { readRecords } from '../packages/records/read.ts';
@@ -121,7 +121,7 @@ describe('the same records', () => {
       fc.constantFrom(...formats),
       fc.integer({ min: 1, max: 9 }),
     );
-    const property = fc.asyncProperty(input, async ([values, { start, row }, size]) => {
+    const property = fc.property(input, async ([values, { start, row }, size]) => {
       let file = start;
       const expected = values.map((record) => {
         const line = file.split(/\r\n?|\n/).length;

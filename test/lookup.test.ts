@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { onPostgres } from './support/database.ts';
 import { linkedLogin } from './support/logins.ts';
@@ -157,7 +157,10 @@ describe('TEXT', () => {
     const user = await server.user('library', 'lena');
     // Word 1 is in about half of the records, and word 40 in a few.
     const word = fc.integer({ min: 1, max: 1000 }).map((n) => `w${Math.floor(41 ** (n / 1001))}x`);
-    const texts = fc.sample(fc.array(word, { minLength: 1, maxLength: 9 }), { seed: 1, numRuns: 4000, unbiased: true });
+    const texts = await fc.sample(fc.noBias(fc.array(word, { minLength: 1, maxLength: 9 })), {
+      seed: 1,
+      numRuns: 4000,
+    });
     await save(
       user,
       'Note',
@@ -171,7 +174,7 @@ describe('TEXT', () => {
       [['w1x', 'w2x'], 10],
       [['w1x', 'w2x', 'w3x'], 900],
     ];
-    for (const [query, limit] of [...common, ...fc.sample(queries, { seed: 2, numRuns: 40, unbiased: true })]) {
+    for (const [query, limit] of [...common, ...(await fc.sample(fc.noBias(queries), { seed: 2, numRuns: 40 }))]) {
       const weights = query.map(weightOf);
       const scoreOf = (words) =>
         query.reduce((sum, wanted, n) => {

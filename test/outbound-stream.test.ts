@@ -1,17 +1,22 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createSecureServer } from 'node:http2';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setDefaultCACertificates } from 'node:tls';
 import { brotliCompressSync, constants, createGzip, gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
 import { createNetwork } from '../packages/outbound/network.ts';
+import { makeCertificate } from './deployed/support/aurora.ts';
 import { type ServiceHandler, startService } from './support/http-service.ts';
+import { cleanUp, scratchFolder } from './support/process.ts';
 
 let answer: ServiceHandler;
 const service = await startService((request) => answer(request));
 const network = createNetwork({ allowLoopback: true, allowedHosts: [] });
 const local = network.forTenant('tenant');
-afterAll(() => Promise.all([service.close(), network.close()]));
+afterAll(() => Promise.all([service.close(), network.close(), cleanUp()]));
 
 describe('a streamed reply', () => {
   const stream = (signal?: AbortSignal) => local.stream({ url: new URL(service.url), method: 'GET', signal });
@@ -116,4 +121,17 @@ test('early hints are not the reply', async () => {
   });
   expect((await local.stream({ url, method: 'GET' })).status).toBe(201);
   hinting.close().closeAllConnections();
+});
+
+test('a server that offers HTTP/2 is called over HTTP/1.1', async () => {
+  const files = await makeCertificate(scratchFolder(), 'service');
+  const [key, cert] = [readFileSync(files.key, 'utf8'), readFileSync(files.cert, 'utf8')];
+  setDefaultCACertificates([cert]);
+  const secure = createSecureServer({ key, cert, allowHTTP1: true }, (request, response) =>
+    response.end(request.httpVersion),
+  );
+  await once(secure.listen(0, '127.0.0.1'), 'listening');
+  const url = new URL(`https://127.0.0.1:${secure.address().port}`);
+  expect(await (await local.stream({ url, method: 'GET' })).text()).toBe('1.1');
+  secure.close();
 });

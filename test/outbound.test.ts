@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { createGuard, guardLookup } from '../packages/outbound/guard.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
@@ -200,7 +200,7 @@ describe('secrets', () => {
     },
   );
 
-  test('any secret is found, however it is escaped', () => {
+  test('any secret is found, however it is escaped', async () => {
     const escapedSlashes = (text) => JSON.stringify(text).slice(1, -1).replaceAll('/', '\\/');
     const unicode = (text) => text.replace(/\W/g, (found) => `\\u00${found.charCodeAt(0).toString(16)}`);
     const property = fc.property(fc.string(), (middle) => {
@@ -209,7 +209,7 @@ describe('secrets', () => {
         expect(redact(`<${spell(secret)}>`, secret)).toBe('<[redacted]>');
       }
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 });
 
@@ -294,7 +294,7 @@ describe('reading a reply', () => {
   });
 });
 
-test('no value changes the shape of a URL', () => {
+test('no value changes the shape of a URL', async () => {
   const value = fc.string({ minLength: 1, unit: fc.constantFrom(...'./\\?#&=%2e@:; \t\né') });
   const property = fc.property(value, (text) => {
     fc.pre(text !== '.' && text !== '..');
@@ -302,5 +302,5 @@ test('no value changes the shape of a URL', () => {
     expect(pathname.split('/').map(decodeURIComponent)).toEqual(['', 'a', text, 'b']);
     expect([origin, ...searchParams]).toEqual(['https://api.test', ['q', text]]);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MODE_NAMES, MODES, MODIFIERS } from '../packages/p8ql/modes.ts';
 import { parseQuery } from '../packages/p8ql/parse.ts';
@@ -111,8 +111,8 @@ function print({ mode, fuzzy, terms, ...modifiers }, generate) {
   return any(query, `\`\`\`p8ql\n${query}\n\`\`\``);
 }
 
-test('however a query is printed, it parses back', () => {
-  fc.assert(
+test('however a query is printed, it parses back', async () => {
+  await fc.assert(
     fc.property(queries, fc.gen(), (query, generate) => {
       expect(parseQuery(print(query, generate))).toEqual(query);
     }),
@@ -120,10 +120,10 @@ test('however a query is printed, it parses back', () => {
   );
 });
 
-test('any text gives a query or a short refusal', () => {
+test('any text gives a query or a short refusal', async () => {
   const word = fc.oneof(fc.constantFrom(...MODE_NAMES, ...MODIFIERS, 'FUZZY', '"a"', '7', '```'), awkward, text);
   const outcomes = new Set();
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom('', 'GRAPH', 'LOOKUP "a"', 'TEXT "a" FROM'), fc.array(word), (start, words) => {
       try {
         outcomes.add(parseQuery([start, ...words].join(' ')).mode);

@@ -247,7 +247,7 @@ describe('saving', () => {
       notes.map((note) => ({ note })),
     );
     const pages = [];
-    for (let after = ''; after !== null && pages.length < notes.length; ) {
+    for (let after = ''; after !== null && pages.length < notes.length;) {
       const { items, next } = (await mia.get(`/v1/entities/Line/records?limit=4${after && `&after=${after}`}`)).body;
       pages.push(items.map(({ note }) => note[0]).join(''));
       after = next;

@@ -68,7 +68,7 @@ describe('the default stack', () => {
     expect(trigger.DependsOn).toContain(writer.id);
     for (const kind of SERVING) {
       expect(stack.lambda(kind)).toMatchObject({
-        Runtime: 'nodejs24.x',
+        Runtime: 'nodejs26.x',
         DependsOn: expect.arrayContaining([trigger.id]),
       });
     }

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { ExactNumber } from '../packages/values/json.ts';
 import { startServer } from './support/server.ts';
@@ -56,7 +56,7 @@ describe('values', () => {
       again: '({{steps.echo.result.0.bare}})',
     });
     const texts = fc.string({ unit: fc.constantFrom(...`'"\\%$s1{}\n;-é😀`, '{{run.secret}}', '\\u0000') });
-    const property = fc.asyncProperty(texts, async (text) => {
+    const property = fc.property(texts, async (text) => {
       const output = await outputOf(workflow, { text, secret: 'no' });
       expect(output).toEqual({ row: { bare: text, quoted: `<${text}>` }, again: `(${text})` });
     });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseJson, readJson, writeJson } from '../packages/values/json.ts';
 import { validatorFor } from '../packages/values/json-schema.ts';
@@ -6,8 +6,8 @@ import { workflowOf } from './support/runs.ts';
 import { startServer } from './support/server.ts';
 
 describe('JSON', () => {
-  test('agrees with the built-in on ordinary values', () => {
-    fc.assert(
+  test('agrees with the built-in on ordinary values', async () => {
+    await fc.assert(
       fc.property(fc.json({ stringUnit: 'grapheme' }), (text) => {
         fc.pre(!text.includes('\\u0000'));
         expect(writeJson(parseJson(text))).toBe(JSON.stringify(JSON.parse(text)));
@@ -16,11 +16,16 @@ describe('JSON', () => {
     );
   });
 
-  test('keeps the digits of any integer, wherever it stands', () => {
-    fc.assert(
+  test('keeps the digits of any integer, wherever it stands', async () => {
+    await fc.assert(
       fc.property(fc.bigInt(), (digits) => {
-        for (const text of [`${digits}`, `[${digits},"${digits}"]`, `{"__proto__":{"a\\"":${digits}}}`]) {
-          expect(writeJson(parseJson(text))).toBe(text);
+        for (const text of [
+          `${digits}`,
+          `[${digits},"${digits}"]`,
+          `["é😀",${digits},"名"]`,
+          `{"__proto__":{"a\\"":${digits}}}`,
+        ]) {
+          expect([writeJson(parseJson(text)), JSON.stringify(parseJson(text))]).toEqual([text, text]);
         }
       }),
       { seed: 1, numRuns: 500 },

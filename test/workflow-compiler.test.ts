@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileWorkflow, turnSteps } from '../packages/definitions/workflow/compile.ts';
 import { workflowSchema } from '../packages/definitions/workflow/schema.ts';
@@ -64,7 +64,7 @@ describe('the graph', () => {
 
   test('a reference passes exactly when needs lead to its step', async () => {
     const dags = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { minLength: 2, maxLength: 12 });
-    const property = fc.asyncProperty(dags, fc.nat(), fc.nat(), async (picks, from, to) => {
+    const property = fc.property(dags, fc.nat(), fc.nat(), async (picks, from, to) => {
       const needs = picks.map((picked, no) => (no === 0 ? [] : picked.map((pick) => pick % no)));
       const [reader, read] = [from % needs.length, to % needs.length];
       const reaches = (no) => needs[no].some((need) => need === read || reaches(need));

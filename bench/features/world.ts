@@ -12,7 +12,6 @@ import { callApi } from '../../packages/cli/remote.ts';
 import { type Client, connect } from '../../packages/client/index.ts';
 import type { Approval } from '../../packages/client/shapes.ts';
 import { parseJson, writeJson } from '../../packages/values/json.ts';
-import { TYPESCRIPT_FLAGS } from '../support/child.ts';
 import { type BenchServer, startBenchServer } from '../support/server.ts';
 
 const P8 = fileURLToPath(new URL('../../packages/cli/main.ts', import.meta.url));
@@ -63,7 +62,7 @@ export async function openWorld(): Promise<World> {
 
   async function printed(...args: string[]): Promise<string> {
     const settings = { env: { P8_URL: server.url, P8_KEY: server.key }, maxBuffer: 2 ** 26, timeout: 120_000 };
-    const command = promisify(execFile)(process.execPath, [...TYPESCRIPT_FLAGS, P8, ...args], settings);
+    const command = promisify(execFile)(process.execPath, [P8, ...args], settings);
     // A run that fails is a result, though its command exits with 1.
     const ended = command.catch((error) =>
       error.stdout?.includes('"status":"failed"') ? error : Promise.reject(error),

@@ -4,10 +4,6 @@ import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
-export const NODE_MAJOR = Number.parseInt(process.versions.node, 10);
-/** tsx adds code to every closure, which would be timed. */
-export const TYPESCRIPT_FLAGS = NODE_MAJOR >= 24 ? [] : ['--import', 'tsx'];
-
 /** A child's whole environment, so that no real key or tracing setting reaches a peer. */
 const env = {
   NODE_ENV: 'production',
@@ -26,7 +22,7 @@ export interface Child {
 
 export async function startChild(file: URL, nodeFlags: string[] = []): Promise<Child> {
   // Its output goes to standard error, to keep the report clean.
-  const child = fork(file, { env, execArgv: [...TYPESCRIPT_FLAGS, ...nodeFlags], stdio: ['ignore', 2, 2, 'ipc'] });
+  const child = fork(file, { env, execArgv: nodeFlags, stdio: ['ignore', 2, 2, 'ipc'] });
   const exited = once(child, 'exit');
   const next = async <Answer>(): Promise<Answer> => {
     const death = exited.then(([code]) => Promise.reject(new Error(`${file.pathname} ended with code ${code}`)));

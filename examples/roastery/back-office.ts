@@ -12,7 +12,7 @@ export const backOffice = new Hono()
   .post(BOOK, async (context) => {
     const key = context.req.header('idempotency-key');
     if (!key) return context.text('send an Idempotency-Key', 400);
-    const entry = await context.req.json();
+    const entry = await context.req.json<object>();
     entries.set(key, { book: context.req.param('book'), entry });
     return context.json(entry, 201);
   })

@@ -71,7 +71,7 @@ function readItems(items: ResponseInputItem[]): SeenMessage[] {
     if (item.type === 'reasoning') {
       refuseIf(item.encrypted_content !== signatureOf(item.summary), 'The encrypted content could not be verified');
     } else if (item.type === 'function_call_output') {
-      messages.push({ role: 'tool', text: textOf(item.output), callId: item.call_id });
+      messages.push({ role: 'tool', text: textOf(item.output), callId: item.call_id ?? undefined });
     } else if (item.type === 'function_call') {
       if (messages.at(-1)?.role !== 'assistant') messages.push({ role: 'assistant', text: '', calls: [] });
       messages.at(-1)?.calls?.push({ id: item.call_id, name: item.name, arguments: jsonOrText(item.arguments) });

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { executionModeStreamifyResponse } from '@middy/core/StreamifyResponse';
 import type { APIGatewayProxyEvent, StreamifyHandler } from 'aws-lambda';
 import { createApp } from '../../packages/api/app.ts';
 import { readAccess } from '../../packages/api/auth/settings.ts';
@@ -37,7 +38,7 @@ export function apiHandler(engine: Engine): StreamifyHandler<APIGatewayProxyEven
         body: Readable.from(chunksOf(response, work), { highWaterMark: 1 }),
       };
     },
-    { streamifyResponse: true },
+    { executionMode: executionModeStreamifyResponse },
   ) as unknown as StreamifyHandler<Serving>;
 
   return awslambda.streamifyResponse(async (event, stream, context) => {

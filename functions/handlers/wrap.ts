@@ -1,4 +1,4 @@
-import middy from '@middy/core';
+import middy, { type PluginExecutionMode } from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { flushTelemetry } from '../../packages/telemetry/telemetry.ts';
 import { errorType, logError } from '../../packages/values/log.ts';
@@ -7,7 +7,8 @@ import { openTelemetry } from '../resources/telemetry.ts';
 export type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
 
 interface Options {
-  streamifyResponse?: boolean;
+  /** For a function that streams its response. */
+  executionMode?: PluginExecutionMode;
   /** Lets an error out whole. Only for a function that handles no caller's data. */
   plainErrors?: boolean;
 }
@@ -26,5 +27,5 @@ export function wrap<Event, Result>(
       // Lambda logs a thrown error with all of its fields, and Postgres puts the values of a row in those.
       throw plainErrors ? error : new Error(`the invocation failed (${errorType(error)}); its log has the cause`);
     });
-  return options.streamifyResponse ? invoke : (event, context) => invoke(event, context).finally(flushTelemetry);
+  return options.executionMode ? invoke : (event, context) => invoke(event, context).finally(flushTelemetry);
 }

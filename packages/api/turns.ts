@@ -49,7 +49,7 @@ function timeUpAfter({ invocation }: Asking, seconds: number): number {
 export async function awaitRun(call: Asking, runId: string, seconds: number): Promise<RunState> {
   const { database, engine, request } = call;
   const giveUpAt = timeUpAfter(call, seconds);
-  for (const pause = pauses(); ; ) {
+  for (const pause = pauses(); ;) {
     const { woken, wake } = engine.waiting.sleep(runId, pause.next().value);
     try {
       const state = await database.call<RunState>('follow_run', { runId }, { shared: true });

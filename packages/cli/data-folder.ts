@@ -13,7 +13,6 @@ export interface DataFolder {
 
 /** The lock is the kernel's, so one process gets it, and it ends with that process however it dies. */
 export function holdDataFolder(dataDir: string): DataFolder {
-  // Pinned to 1.5, since 1.6 crashes Node 20 as it loads.
   const { tryLock }: { tryLock(descriptor: number): boolean } = createRequire(import.meta.url)('fs-native-extensions');
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const lock = openSync(join(dataDir, 'server.lock'), 'a', 0o600);

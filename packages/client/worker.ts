@@ -52,7 +52,7 @@ export class Worker<Input> {
     handler: Handler<Input>,
     { concurrency, pollSeconds = 2, onError = warn }: WorkerOptions & { concurrency: number },
   ): Promise<void> {
-    for (let misses = 0; !this.#stopping.signal.aborted; ) {
+    for (let misses = 0; !this.#stopping.signal.aborted;) {
       const limit = Math.min(concurrency - this.#attempts.size, MOST_CLAIMED);
       if (limit === 0) {
         await new Promise<void>((resolve) => {

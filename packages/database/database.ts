@@ -94,10 +94,10 @@ export class Database implements Routines {
   }
 
   #share(shape: Shape, parameters: Parameters): Promise<Row[string]> {
-    const key = keyOf(shape);
-    const gathering =
-      this.#gatherings.get(key) ?? new Gathering(MOST_SHARED_CALLS, (calls) => this.#sendTogether(shape, calls));
-    this.#gatherings.set(key, gathering);
+    const gathering = this.#gatherings.getOrInsertComputed(
+      keyOf(shape),
+      () => new Gathering(MOST_SHARED_CALLS, (calls) => this.#sendTogether(shape, calls)),
+    );
     return new Promise((settle) => gathering.add({ parameters, settle }));
   }
 

@@ -1,4 +1,4 @@
-// The thread that holds PGlite. It is JavaScript because Node 20 starts a worker without the TypeScript loader.
+// The thread that holds PGlite. It is JavaScript so that it has the same name in a checkout and in the package.
 import { parentPort, workerData } from 'node:worker_threads';
 import { PGlite } from '@electric-sql/pglite';
 import { pg_trgm } from '@electric-sql/pglite/contrib/pg_trgm';

@@ -15,8 +15,7 @@ const statementNames = new Map<string, string>();
 
 /** The product sends a fixed set of statements, so each connection parses and plans each of them once. */
 function statementName(sql: string): string {
-  if (!statementNames.has(sql)) statementNames.set(sql, `p8_${statementNames.size}`);
-  return statementNames.get(sql) as string;
+  return statementNames.getOrInsertComputed(sql, () => `p8_${statementNames.size}`);
 }
 
 export function postgresDriver(config: pg.PoolConfig): Driver {

@@ -59,11 +59,11 @@ export class Catalogue {
   constructor(entries: Entry[], tools: ToolName[], tables: string[]) {
     this.tables = tables;
     for (const entry of entries) {
-      this.#entries.set(entry.kind, (this.#entries.get(entry.kind) ?? new Map()).set(entry.name, entry));
+      this.#entries.getOrInsert(entry.kind, new Map()).set(entry.name, entry);
     }
     for (const tool of tools) {
       for (const spelling of new Set([tool.name, tool.operation])) {
-        this.#tools.set(spelling, [...(this.#tools.get(spelling) ?? []), tool]);
+        this.#tools.getOrInsert(spelling, []).push(tool);
       }
     }
   }

@@ -80,17 +80,14 @@ export class Waiting {
 
   /** Ends early when this process ends the run, and on `wake`. */
   sleep(runId: string, milliseconds: number): { woken: Promise<void>; wake(): void } {
-    const sleepers = this.#sleepers.get(runId) ?? new Set();
-    this.#sleepers.set(runId, sleepers);
-    let wake = (): void => {};
-    const woken = new Promise<void>((resolve) => {
-      const timer = setTimeout(() => wake(), milliseconds);
-      wake = () => {
-        clearTimeout(timer);
-        if (sleepers.delete(wake) && sleepers.size === 0) this.#sleepers.delete(runId);
-        resolve();
-      };
-    });
+    const sleepers = this.#sleepers.getOrInsert(runId, new Set());
+    const { promise: woken, resolve } = Promise.withResolvers<void>();
+    const wake = (): void => {
+      clearTimeout(timer);
+      if (sleepers.delete(wake) && sleepers.size === 0) this.#sleepers.delete(runId);
+      resolve();
+    };
+    const timer = setTimeout(wake, milliseconds);
     sleepers.add(wake);
     return { woken, wake };
   }

@@ -32,15 +32,12 @@ const clients = new Map<Sdk<unknown>, Map<string, unknown>>();
 
 /** A client is slow to make, so all tenants share it. It holds no secret: each request brings its own way to `fetch`. */
 function clientFor<Client>(Sdk: Sdk<Client>, baseURL: string): Client {
-  const byUrl = clients.get(Sdk) ?? new Map<string, unknown>();
-  clients.set(Sdk, byUrl);
-  if (!byUrl.has(baseURL)) {
+  return clients.getOrInsert(Sdk, new Map()).getOrInsertComputed(baseURL, () => {
     const ownFetch: typeof fetch = (url, init) => (init as { via: typeof fetch }).via(url, init);
     // Given no key, an SDK looks for one in the environment. The engine does the retrying.
     const quiet = { apiKey: 'unused', maxRetries: 0, logLevel: 'off', openTelemetry: false } as const;
-    byUrl.set(baseURL, new Sdk({ ...quiet, baseURL, fetch: ownFetch, timeout: LIMITS.callSeconds * 1000 }));
-  }
-  return byUrl.get(baseURL) as Client;
+    return new Sdk({ ...quiet, baseURL, fetch: ownFetch, timeout: LIMITS.callSeconds * 1000 });
+  }) as Client;
 }
 
 /** The SDKs add others from environment variables, which are not meant for every server. */

@@ -95,7 +95,7 @@ function callCollector(
       const { call } = current;
       call.name ||= part?.name ?? '';
       call.arguments += part?.arguments ?? '';
-      extras.calls[call.id] = { ...extras.calls[call.id], ...others };
+      extras.calls[call.id] = { ...extras.calls[call.id], ...(others as JsonObject) };
       emit({ type: 'arguments', call_id: call.id, text: part?.arguments ?? '' });
     },
   };

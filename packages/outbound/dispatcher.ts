@@ -6,8 +6,11 @@ import { type Guard, guardLookup } from './guard.ts';
 /** A pool of keep-alive connections, each of which has passed the guard. */
 export async function createDispatcher(guard: Guard, lookup: LookupFunction): Promise<Dispatcher> {
   const { Agent, buildConnector } = await import('undici');
-  const dial = buildConnector({ lookup: guardLookup(guard, lookup) });
+  // Over HTTP/2 the calls of all tenants would share a connection, and losing it would leave each of them uncertain.
+  const protocol = { allowH2: false };
+  const dial = buildConnector({ ...protocol, lookup: guardLookup(guard, lookup) });
   return new Agent({
+    ...protocol,
     // Each call's signal is its time limit. Undici's own would end a long call after five minutes.
     headersTimeout: 0,
     bodyTimeout: 0,

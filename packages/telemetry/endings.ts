@@ -39,8 +39,7 @@ let reporting = Promise.resolve();
 /** Costs nothing unless something would be reported, and never waits. */
 export function noteEndings(database: Source, runIds: string[]): void {
   if (runIds.length === 0 || !(isTracing() || isMeasuring() || isLogged('warn'))) return;
-  const waiting = unreported.get(database) ?? [];
-  unreported.set(database, waiting);
+  const waiting = unreported.getOrInsert(database, []);
   for (const runId of runIds) waiting.push(runId);
   timer ??= setTimeout(reportEndings, GATHER_MS).unref();
 }

@@ -3,7 +3,7 @@ import { SpanKind, SpanStatusCode, TraceFlags } from '@opentelemetry/api';
 import { ExportResultCode, millisToHrTime, parseKeyPairsIntoRecord } from '@opentelemetry/core';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, type Resource, resourceFromAttributes } from '@opentelemetry/resources';
-import { BatchSpanProcessor, type ReadableSpan } from '@opentelemetry/sdk-trace-base';
+import { BatchSpanProcessor, type ReadableSpan } from '@opentelemetry/sdk-trace';
 import type { Span } from './spans.ts';
 
 const NAME = 'percolate';
@@ -32,8 +32,8 @@ export function openExporter({ endpoint, headers }: Collector, onLoss: (error: u
     // A connection does not survive a function's freeze.
     keepAlive: false,
   });
-  const batches = new BatchSpanProcessor(
-    {
+  const batches = new BatchSpanProcessor({
+    exporter: {
       export: (spans, done) =>
         otlp.export(spans, ({ error }) => {
           if (error) onLoss(error);
@@ -42,8 +42,9 @@ export function openExporter({ endpoint, headers }: Collector, onLoss: (error: u
         }),
       shutdown: () => otlp.shutdown(),
     },
-    { maxQueueSize: MOST_HELD, scheduledDelayMillis: 1000 },
-  );
+    maxQueueSize: MOST_HELD,
+    scheduledDelayMillis: 1000,
+  });
   return {
     add: (span) => batches.onEnd(readable(span, resource)),
     // The second waits for batches that were already on their way.

@@ -4,12 +4,10 @@ import { LIMITS } from './limits.ts';
 
 /** A number that a double cannot hold, such as the id 9007199254740993, kept as its digits. */
 export class ExactNumber extends LosslessNumber {
-  /** Stops JSON.stringify, which has no way to write raw digits on Node 20. Use `writeJson`. */
-  toJSON(): never {
-    throw new NeedsExactWriter(`${this.value} has to be written with writeJson`);
+  toJSON(): object {
+    return JSON.rawJSON(this.value);
   }
 }
-class NeedsExactWriter extends TypeError {}
 
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export interface JsonObject {
@@ -32,7 +30,7 @@ export function numberFrom(digits: string): number | ExactNumber {
 const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?\d{3})/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-/** JSON.parse, but every digit survives. */
+/** JSON.parse, but every digit survives. A reviver that reads each number's source takes twice as long. */
 export function parseJson(text: string): Json {
   const value: Json = JSON.parse(text);
   if (!MAY_HOLD_LONG_NUMBER.test(text)) return value;
@@ -116,24 +114,10 @@ const UNSTORABLE_ESCAPE = /\\\\|\\u(?:0000|d[89a-f][0-9a-f]{2})/g;
 
 /** JSON that Postgres can store: every digit is kept, and U+0000 and lone surrogates become U+FFFD, in keys too. */
 export function writeJson(value: unknown, indent?: number): string {
-  const text = stringifyExactly(value, indent) ?? 'null';
+  const text = JSON.stringify(value, undefined, indent) ?? 'null';
   return text.includes('\\u')
     ? text.replace(UNSTORABLE_ESCAPE, (found) => (found === '\\\\' ? found : '\uFFFD'))
     : text;
-}
-
-function stringifyExactly(value: unknown, indent?: number): string | undefined {
-  try {
-    return JSON.stringify(value, undefined, indent);
-  } catch (error) {
-    if (!(error instanceof NeedsExactWriter)) throw error;
-  }
-  const mark = crypto.randomUUID();
-  return JSON.stringify(
-    mapExactNumbers(value, (exact) => mark + exact.value),
-    undefined,
-    indent,
-  ).replace(new RegExp(`"${mark}([^"]+)"`, 'g'), '$1');
 }
 
 /** The same repair as `writeJson`, for text that is stored as it is. */
@@ -143,12 +127,8 @@ export function storableText(text: string): string {
 
 /** A copy with plain numbers only, for code that cannot take an `ExactNumber`, such as a validator. */
 export function approximate(value: unknown): unknown {
-  return mapExactNumbers(value, (exact) => Number(exact.value));
-}
-
-function mapExactNumbers(value: unknown, replace: (exact: ExactNumber) => unknown): unknown {
-  if (value instanceof ExactNumber) return replace(value);
-  if (Array.isArray(value)) return value.map((member) => mapExactNumbers(member, replace));
+  if (value instanceof ExactNumber) return Number(value.value);
+  if (Array.isArray(value)) return value.map(approximate);
   if (!isJsonObject(value) || value instanceof Date) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapExactNumbers(member, replace)]));
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, approximate(member)]));
 }

@@ -1,14 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 import { testDatabase } from './database.ts';
 import { clientFor } from './server.ts';
 
-const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
 const P8 = 'packages/cli/main.ts';
 
 const running = new Set();
@@ -28,7 +26,7 @@ export function scratchFolder() {
 /** Starts one of the project's scripts. It inherits no settings, so a developer's own keys never reach it. */
 export function launch(script, args = [], { env = {}, cwd = scratchFolder() } = {}) {
   const file = fileURLToPath(new URL(`../../${script}`, import.meta.url));
-  const child = spawn(process.execPath, ['--import', TSX, file, ...args], { cwd, env });
+  const child = spawn(process.execPath, [file, ...args], { cwd, env });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

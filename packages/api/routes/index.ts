@@ -27,6 +27,5 @@ const loaded = new Map<unknown, Promise<Route[]>>();
 export async function loadRoutes(path?: string): Promise<Route[]> {
   const area = path?.split('/')[2] ?? '';
   const files = FILES.filter(([areas]) => path === undefined || areas.includes(area));
-  for (const [, load] of files) if (!loaded.has(load)) loaded.set(load, load());
-  return (await Promise.all(files.map(([, load]) => loaded.get(load) ?? []))).flat();
+  return (await Promise.all(files.map(([, load]) => loaded.getOrInsertComputed(load, () => load())))).flat();
 }

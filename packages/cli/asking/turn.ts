@@ -23,7 +23,7 @@ export async function streamTurn(thread: Thread, content: string): Promise<boole
   const messages = [{ id: crypto.randomUUID(), role: 'user', content }];
   // With one id for every request, none of them can start a second turn.
   const runId = crypto.randomUUID();
-  for (let resume: ResumeEntry[] | undefined; ; ) {
+  for (let resume: ResumeEntry[] | undefined; ;) {
     const ending = await show(thread, { runId, messages, resume });
     if (ending.type === 'RUN_ERROR') {
       if (ending.code === 'still_running') continue;

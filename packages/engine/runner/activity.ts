@@ -31,8 +31,7 @@ export class Activity {
   }
 
   run(rootId: string, job: () => Promise<void>, deadline = Infinity): void {
-    const root = this.#roots.get(rootId) ?? { jobs: 0, deadline, ended: false, waiters: [] };
-    this.#roots.set(rootId, root);
+    const root = this.#roots.getOrInsert(rootId, { jobs: 0, deadline, ended: false, waiters: [] });
     root.jobs++;
     job().then(
       () => this.#finish(rootId, root),

@@ -95,7 +95,7 @@ function asOneObject(schema: JsonObject): JsonObject {
   const members = [allOf, anyOf, oneOf].flatMap(listOf).map((member) => resolve(schema, member));
   const properties = new Map<string, Json[]>();
   for (const [name, property] of members.flatMap((member) => Object.entries(objectOf(member.properties)))) {
-    properties.set(name, [...(properties.get(name) ?? []), property]);
+    properties.getOrInsert(name, []).push(property);
   }
   const offered = Object.fromEntries([...properties].map(([name, choices]) => [name, { anyOf: choices }]));
   return { ...own, type: 'object', properties: { ...offered, ...objectOf(own.properties) } };

@@ -31,7 +31,7 @@ export async function prepareRunners(env) {
     const nextAnswer = () =>
       new Promise((resolve, reject) => {
         answer = resolve;
-        exited.then(reject);
+        exited.then(reject, reject);
       });
     child.on('message', ({ results, response }) => {
       for (const reply of results ?? []) reported.add(reply);
