@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LLMock } from '@copilotkit/aimock';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { startScriptedModel } from '../examples/scripted-model.ts';
@@ -5,6 +8,7 @@ import { chatModel } from '../packages/models/chat-model.ts';
 import { isTooLong } from '../packages/models/failure.ts';
 import { embed } from '../packages/models/openai-embeddings.ts';
 import { createNetwork } from '../packages/outbound/network.ts';
+import { startService } from './support/http-service.ts';
 
 const APIS = ['openai-chat', 'openai-responses', 'anthropic'];
 const SECRET = 'sk-made-up-1234';
@@ -181,6 +185,45 @@ describe.each(APIS)('%s', (api) => {
     await expect(ask(api, {}, { messages: [QUESTION, reply, QUESTION] })).rejects.toThrow(/HTTP 400.*no result/);
     await expect(ask(api, {}, { tools: [{ ...FIND, name: 'a.b' }] })).rejects.toThrow(/HTTP 400.*valid tool name/);
   });
+});
+
+describe.each([
+  ['openai-chat', 'data: {"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'],
+  ['openai-responses', 'data: {"type":"response.completed","response":{"output":[]}}\n\n'],
+])('a reply from %s', (api, events) => {
+  test('keeps its connection when the body ends after the last event', async () => {
+    const sockets = new Set();
+    let end;
+    const server = createServer((request, response) => {
+      sockets.add(request.socket);
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(events);
+      end = () => response.end();
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const model = modelOn(api, `http://127.0.0.1:${server.address().port}`);
+    const calls = 6;
+    for (let call = 0; call < calls; call++) {
+      await ask(api, {}, { model });
+      end();
+      await sleep(10);
+    }
+    // A busy machine may open a second one before the first is free.
+    expect(sockets.size).toBeLessThan(calls);
+    server.close().closeAllConnections();
+  });
+});
+
+test.each([
+  ['invalid_prompt', false],
+  ['server_error', true],
+])("the Responses API's error event %s is retryable: %s", async (code, retryable) => {
+  const body = `event: error\ndata: ${JSON.stringify({ type: 'error', code, message: 'no' })}\n\n`;
+  const service = await startService(() => ({ headers: { 'content-type': 'text/event-stream' }, body }));
+  const failure = await ask('openai-responses', {}, { model: modelOn('openai-responses', service.url) }).catch(
+    (error) => error,
+  );
+  await service.close();
+  expect([failure.message, failure.traits.retryable ?? false]).toEqual([`model m: ${code}: no`, retryable]);
 });
 
 describe('compatible chat servers', () => {

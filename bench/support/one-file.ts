@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-/** Bundles a Node program, so that it starts fast and without a TypeScript loader. */
+/** Bundles a Node program, so that it starts fast. */
 export async function bundleToOneFile(entry: URL, outfile: string, { minify = false } = {}): Promise<void> {
   await build({
     entryPoints: [fileURLToPath(entry)],

@@ -80,9 +80,7 @@ function pairs(lists: Record<string, string[] | undefined> | null): [string, str
   );
 }
 
-async function* chunksOf(response: Response, work: Serving['work']): AsyncGenerator<string | Uint8Array> {
-  // Lambda sends the status and headers with the first write, so an empty or slow body needs one too.
-  yield '';
+async function* chunksOf(response: Response, work: Serving['work']): AsyncGenerator<Uint8Array> {
   yield* response.body ?? [];
   await Promise.all(work);
 }

@@ -1,21 +1,9 @@
 // Where servers that speak Chat Completions differ from OpenAI before the stream starts.
-import OpenAI, { type APIError } from 'openai';
+import OpenAI from 'openai';
 import type {
   ChatCompletionAssistantMessageParam,
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
-
-export class CompatibleClient extends OpenAI {
-  /** Gemini puts its error in a list, where the SDK would find no message. */
-  protected override makeStatusError(
-    status: number,
-    body: object,
-    message: string | undefined,
-    headers: Headers,
-  ): APIError {
-    return super.makeStatusError(status, Array.isArray(body) ? body[0] : body, message, headers);
-  }
-}
 
 const NO_SIGNATURE = { google: { thought_signature: 'skip_thought_signature_validator' } };
 

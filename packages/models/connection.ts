@@ -24,7 +24,7 @@ type Sdk<Client> = new (options: ClientOptions) => Client;
 
 export interface Connection {
   client<Client>(Sdk: Sdk<Client>): Client;
-  /** For one request, with the model's `options` laid over it. It writes the body itself, because the SDKs cannot keep a long number's digits. */
+  /** For one request, with the model's `options` laid over it. */
   send(body: object): { body: string; headers: Record<string, string>; signal: AbortSignal; fetchOptions: object };
 }
 
@@ -57,7 +57,8 @@ export async function withConnection<Result>(
   );
 
   const guardedFetch: typeof fetch = (url, init) => {
-    const { headers: given, body, signal } = init as { headers: Headers; body: string; signal: AbortSignal };
+    // Not the SDK's own signal, which also aborts when a whole reply has been read and its end is still to come.
+    const { headers: given, body } = init as { headers: Headers; body: string };
     const headers: Record<string, string> = {};
     for (const name of SENT_HEADERS) if (given.has(name)) headers[name] = given.get(name) as string;
     if (secret) Object.assign(headers, anthropic ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` });

@@ -1,3 +1,4 @@
+import OpenAI from 'openai';
 import type {
   ChatCompletionChunk,
   ChatCompletionCreateParamsStreaming,
@@ -14,7 +15,7 @@ import {
   type ToolCall,
   usageOf,
 } from './chat.ts';
-import { CompatibleClient, withStandIns } from './compatible-servers.ts';
+import { withStandIns } from './compatible-servers.ts';
 
 /** What compatible servers add: DeepSeek's `reasoning_content` on a message, Gemini's `extra_content` on a call. */
 type Extras = { message: JsonObject; calls: Record<string, JsonObject> };
@@ -38,7 +39,7 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
   let stop: Reply['stop'] | undefined;
   let usage: ChatCompletionChunk['usage'];
 
-  const { completions } = connection.client(CompatibleClient).chat;
+  const { completions } = connection.client(OpenAI).chat;
   const stream = await completions
     .create(body, connection.send(body))
     .catch((error: unknown) =>

@@ -1,5 +1,11 @@
 import OpenAI from 'openai';
-import type { Response, ResponseCreateParamsStreaming, ResponseInputItem } from 'openai/resources/responses/responses';
+import type {
+  Response,
+  ResponseCreateParamsStreaming,
+  ResponseErrorEvent,
+  ResponseInputItem,
+  ResponseStreamEvent,
+} from 'openai/resources/responses/responses';
 import { Failure } from '../values/errors.ts';
 import { type Json, writeJson } from '../values/json.ts';
 import { type ChatApi, type Message, resendableArguments, resultText, type Streamed, usageOf } from './chat.ts';
@@ -20,7 +26,8 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
   };
   const callIds = new Map<number, string>();
 
-  for await (const event of await connection.client(OpenAI).responses.create(body, connection.send(body))) {
+  const events = await connection.client(OpenAI).responses.create(body, connection.send(body));
+  for await (const event of withErrorEvents(events)) {
     switch (event.type) {
       case 'response.output_text.delta':
       case 'response.refusal.delta':
@@ -49,6 +56,16 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
     }
   }
 };
+
+/** The SDK throws an `error` event, whose code says whether to try again. */
+async function* withErrorEvents(events: AsyncIterable<ResponseStreamEvent>): AsyncGenerator<ResponseStreamEvent> {
+  try {
+    yield* events;
+  } catch (error) {
+    if (!(error instanceof OpenAI.APIError && error.type === 'error')) throw error;
+    yield error.error as ResponseErrorEvent;
+  }
+}
 
 function fromWire({ output, incomplete_details: incomplete, usage }: Response): Streamed {
   const parts = output.flatMap((item) => (item.type === 'message' ? item.content : []));

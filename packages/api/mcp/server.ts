@@ -35,7 +35,7 @@ function serverFor(call: Call): Server {
   return server;
 }
 
-/** The SDK cannot write a long number's digits, so a value that holds one goes as text alone. */
+/** Clients round a long number in structured content, so a value that holds one goes as text alone. */
 function resultOf(value: object): CallToolResult {
   const text = writeJson(value);
   const isExact = writeJson(approximate(value)) === text;
