@@ -38,7 +38,7 @@ describe('importing the client', () => {
       p8.worker<{ n: number }>('q', async ({ n }, { signal }) => signal.aborted || n + 1);
       await p8.repository(Task).save([{ name: 1 }]);`;
     writeFileSync(join(folder, 'use.mts'), source);
-    const options = { strict: true, module: 'nodenext', lib: ['es2024', 'dom'], types: [], skipLibCheck: true };
+    const options = { strict: true, module: 'nodenext', lib: ['es2026', 'dom'], types: [], skipLibCheck: true };
     const compilerOptions = { ...options, noEmit: true, allowImportingTsExtensions: true, listFiles: true };
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
 
