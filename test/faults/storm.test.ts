@@ -30,12 +30,6 @@ const FAULTS = [
   'late results from workers',
 ];
 
-const groupBy = (items, keyOf) => {
-  const groups = new Map();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return groups;
-};
-
 describe.runIf(binaries)(`${runs} mixed runs under faults (seed ${seed})`, () => {
   let cluster;
   let stack;
@@ -61,7 +55,7 @@ describe.runIf(binaries)(`${runs} mixed runs under faults (seed ${seed})`, () =>
        join p8_core.workflow_steps step on step.version_id = run.version_id and step.step_no = result.step_no`,
     );
     writes = (await stack.admin('select run, label from entities.effect')).map(({ run, label }) => `/${run}/${label}`);
-    callsByPath = groupBy(seen.calls, ({ path }) => path);
+    callsByPath = Map.groupBy(seen.calls, ({ path }) => path);
     const totals = { steps: steps.length, writes: writes.length, keys: callsByPath.size, calls: seen.calls.length };
     process.stdout.write(`${JSON.stringify({ seed, runs, seconds, ...totals, ...seen.counts }, null, 2)}\n`);
   }, runs * 3000);
@@ -84,7 +78,8 @@ describe.runIf(binaries)(`${runs} mixed runs under faults (seed ${seed})`, () =>
     expect(roots).toHaveLength(runs);
     const byId = new Map(roots.map((root) => [root.id, root]));
     for (const { kind, ids, status = 'succeeded' } of seen.played) {
-      const compensation = status === 'succeeded' ? 'none' : 'done';
+      // A start may only enqueue, and a saga that is cancelled before its first write has nothing to undo.
+      const compensation = status !== 'succeeded' && writes.includes(`/${ids[0]}/book`) ? 'done' : 'none';
       for (const id of ids)
         expect(byId.get(id), `${kind}: ${byId.get(id)?.error}`).toMatchObject({ id: ids[0], status, compensation });
     }
@@ -94,7 +89,7 @@ describe.runIf(binaries)(`${runs} mixed runs under faults (seed ${seed})`, () =>
 
   test('each run had the effects that its workflow asks for', () => {
     const written = new Set(writes);
-    const byRoot = groupBy(steps, ({ root_id }) => root_id);
+    const byRoot = Map.groupBy(steps, ({ root_id }) => root_id);
     for (const { kind, ids, writes, calls } of seen.played.filter(({ act }) => act !== 'cancel')) {
       const among = (paths) => byRoot.get(ids[0]).filter(({ path }) => paths.has(path)).length;
       expect({ kind, writes: among(written), calls: among(callsByPath) }).toEqual({ kind, writes, calls });
