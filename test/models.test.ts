@@ -265,6 +265,21 @@ describe('compatible chat servers', () => {
     await expect(ask('openai-chat', { error }, { messages: foreign })).rejects.toThrow(refusal.message);
   });
 
+  test.each([
+    ['stop', 'data: [DONE] \n\n', 'a'],
+    ['stop', 'data: {"usa', 'a'],
+    [null, 'data: {"cho', expect.stringContaining('malformed')],
+  ])('with a finish_reason of %s, an untidy end %j gives %s', async (finish_reason, end, expected) => {
+    const body = `data: ${JSON.stringify({ choices: [{ delta: { content: 'a' }, finish_reason }] })}\n\n${end}`;
+    const service = await startService(() => ({ headers: { 'content-type': 'text/event-stream' }, body }));
+    const outcome = await ask('openai-chat', {}, { model: modelOn('openai-chat', service.url) }).then(
+      ({ text }) => text,
+      ({ message }) => message,
+    );
+    await service.close();
+    expect(outcome).toEqual(expected);
+  });
+
   test("Ollama's `reasoning` streams as thinking, and it is sent max_tokens", async () => {
     const events = [{ choices: [{ delta: { reasoning: 'Hmm', content: '' } }] }, ...stream(whole('a', 1)).events];
     const deltas = [];

@@ -45,20 +45,25 @@ export const chat: ChatApi = async (model, { system, tools, messages }, connecti
     .catch((error: unknown) =>
       completions.create(body, connection.send({ ...body, messages: withStandIns(body.messages, error) })),
     );
-  for await (const chunk of stream) {
-    usage = chunk.usage ?? usage;
-    const choice = chunk.choices?.[0];
-    const { role: _, content, refusal, tool_calls, ...others } = choice?.delta ?? {};
-    const said = content || refusal || '';
-    text += said;
-    refused ||= Boolean(refusal);
-    const { reasoning_content, reasoning } = others as JsonObject;
-    const thought = reasoning_content ?? reasoning;
-    if (typeof thought === 'string') emit({ type: 'thinking', text: thought });
-    emit({ type: 'text', text: said });
-    extend(extras.message, others);
-    tool_calls?.forEach(addPiece);
-    if (choice?.finish_reason) stop = STOPS[choice.finish_reason] ?? 'end';
+  try {
+    for await (const chunk of stream) {
+      usage = chunk.usage ?? usage;
+      const choice = chunk.choices?.[0];
+      const { role: _, content, refusal, tool_calls, ...others } = choice?.delta ?? {};
+      const said = content || refusal || '';
+      text += said;
+      refused ||= Boolean(refusal);
+      const { reasoning_content, reasoning } = others as JsonObject;
+      const thought = reasoning_content ?? reasoning;
+      if (typeof thought === 'string') emit({ type: 'thinking', text: thought });
+      emit({ type: 'text', text: said });
+      extend(extras.message, others);
+      tool_calls?.forEach(addPiece);
+      if (choice?.finish_reason) stop = STOPS[choice.finish_reason] ?? 'end';
+    }
+  } catch (error) {
+    // The reply is whole and paid for, even if what follows it is not JSON.
+    if (!(stop && error instanceof SyntaxError)) throw error;
   }
   const hasExtras = [extras.message, ...Object.values(extras.calls)].some((fields) => Object.keys(fields).length);
   return (
