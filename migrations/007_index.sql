@@ -85,8 +85,10 @@ create type p8_core.reader as (
   tenant_id uuid, user_id uuid, whole_tenant boolean, entity_ids int[], shared_ids int[], entity_names text[]
 );
 
--- A record that a search found. `details`, such as {"score": 1}, become fields of its row.
-create type p8_core.candidate as (entity_id int, record_id uuid, details json);
+-- A record that a search found. Those of the later fields that are not null become fields of its row.
+create type p8_core.candidate as (
+  entity_id int, record_id uuid, score real, description text, functions jsonb, depth int, path jsonb, edges jsonb
+);
 
 -- One query's passage through the graph, and what is left of its budget. `cut` says that some edge went unread.
 create type p8_core.walk as (reader p8_core.reader, relation text, edges_left int, scans_left int, cut boolean);

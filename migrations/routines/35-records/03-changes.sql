@@ -63,7 +63,7 @@ begin
       after.columns, after.key, after.shared, after.roles, after.description, after.functions, after.edges, after.embeds
     );
   end if;
-  if before.columns is distinct from after.columns then
+  if (before.columns, before.key) is distinct from (after.columns, after.key) then
     perform p8_core.write_select_records();
   end if;
   -- Columns come and go empty, so only these change what the index holds.

@@ -1,5 +1,22 @@
 -- Stored keys depend on the functions of this file, so their results must never change.
 
+-- The SQL for the name of the record `t`: its `name`, else its key if that is one property, else its id. Values read as
+-- they do in JSON, and times in UTC.
+create or replace function p8_core.name_expression(_entity p8_core.entities) returns text
+language plpgsql immutable as $$
+begin
+  return concat('coalesce(', (
+    select string_agg(format(use, format(case type
+      when 'text' then 't.%I'
+      when 'timestamptz' then $sql$to_jsonb(t.%I at time zone 'UTC') #>> '{}' || '+00:00'$sql$
+      else $sql$to_jsonb(t.%I) #>> '{}'$sql$
+    end, name)), '' order by place)
+    from (values (1, 'name', $sql$nullif(%s, ''), $sql$), (2, case cardinality(_entity.key) when 1 then _entity.key[1] end, '%s, '))
+      as source (place, name, use)
+    join jsonb_to_recordset(_entity.columns) as property (name text, type text) using (name)
+  ), 't.id::text)');
+end $$;
+
 -- The same for names that differ only in case, in Unicode form or in the spaces around them.
 -- normalize takes quadratic time over a run of combining marks, so very long runs beyond ASCII are broken up first.
 create or replace function p8_core.fold(_text text) returns text

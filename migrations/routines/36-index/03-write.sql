@@ -1,15 +1,9 @@
--- A record is named by its `name`, else by its key if that is one property, else by its id.
-create or replace function p8_core.as_indexed(_entity p8_core.entities, _record jsonb) returns p8_core.indexed_record
+create or replace function p8_core.as_indexed(_entity p8_core.entities, _record jsonb, _name text) returns p8_core.indexed_record
 language plpgsql immutable as $$
-declare
-  name text := coalesce(
-    nullif(_record ->> 'name', ''), case when cardinality(_entity.key) = 1 then _record ->> _entity.key[1] end
-  );
 begin
   return (
-    (_record ->> 'id')::uuid, (_record ->> 'tenant_id')::uuid, (_record ->> 'owner_id')::uuid,
-    coalesce(name, _record ->> 'id'),
-    concat_ws(E'\n', name, (
+    (_record ->> 'id')::uuid, (_record ->> 'tenant_id')::uuid, (_record ->> 'owner_id')::uuid, _name,
+    concat_ws(E'\n', _name, (
       select string_agg(string #>> '{}', E'\n')
       from jsonb_to_recordset(_entity.columns) as property (name text, type text),
         jsonb_path_query(_record -> property.name, 'strict $.** ? (@.type() == "string")') as string
@@ -72,20 +66,19 @@ begin
   set (tenant_id, owner_id, digest, words) = (excluded.tenant_id, excluded.owner_id, excluded.digest, excluded.words);
 end $$;
 
--- Takes a cursor over rows as jsonb, in batches, so that memory stays flat. A key that is a time names its record in UTC.
+-- Takes a cursor over rows as jsonb and their names, in batches, so that memory stays flat.
 create or replace function p8_core.index_records(_entity p8_core.entities, _rows refcursor) returns void
-language plpgsql
-set timezone = 'UTC'
-as $$
+language plpgsql as $$
 declare
   fetched jsonb;
+  name text;
   batch p8_core.indexed_record[] := '{}';
   bytes bigint := 0;
 begin
   loop
-    fetch _rows into fetched;
+    fetch _rows into fetched, name;
     if fetched is not null then
-      batch := array_append(batch, p8_core.as_indexed(_entity, fetched));
+      batch := array_append(batch, p8_core.as_indexed(_entity, fetched, name));
       bytes := bytes + pg_column_size(fetched);
     end if;
     if bytes > 0 and (fetched is null or cardinality(batch) = 200 or bytes > 4000000) then

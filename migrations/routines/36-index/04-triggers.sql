@@ -31,7 +31,7 @@ begin
   end if;
 
   if tg_op in ('INSERT', 'UPDATE') then
-    open written no scroll for select to_jsonb(new_rows.*) from new_rows;
+    open written no scroll for execute format('select to_jsonb(t.*), %s from new_rows t', p8_core.name_expression(entity));
     perform p8_core.index_records(entity, written);
   end if;
   return null;
@@ -56,6 +56,8 @@ declare
   stored refcursor;
 begin
   execute format('lock table entities.%I in share mode', _entity.table_name);
-  open stored no scroll for execute format('select to_jsonb(stored.*) from entities.%I stored', _entity.table_name);
+  open stored no scroll for execute format(
+    'select to_jsonb(t.*), %s from entities.%I t', p8_core.name_expression(_entity), _entity.table_name
+  );
   perform p8_core.index_records(_entity, stored);
 end $$;

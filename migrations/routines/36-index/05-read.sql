@@ -6,33 +6,36 @@ declare
   branches text;
 begin
   select string_agg(format(
-    'when %1$s then records := array(
-       select coalesce(wanted.record, (
-         select concat(''"name":'', to_json(%4$s), '',"record":'', row_to_json(r.*)) from (
-           select t.id, %2$s, t.owner_id, t.created_at, t.updated_at from entities.%3$I t
-           where t.id = case when (wanted.candidate).entity_id = %1$s then (wanted.candidate).record_id end
-         ) r
-       ))
-       from (select unnest($1), unnest(records)) as wanted (candidate, record)
-     );',
-    id, (select string_agg(format('t.%I', property ->> 'name'), ', ') from jsonb_array_elements(columns) property), table_name,
-    case when columns @> '[{"name": "name", "type": "text"}]' then $sql$left(coalesce(r.name, ''), 10000)$sql$ else $sql$''::text$sql$ end
+    $sql$when %1$s then rows := array(
+      select coalesce(rows[given.ordinality], (
+        select json_object(
+          'entity': %2$L, 'name': left(%3$s, 10000), 'record': _record.*, 'score': given.score,
+          'description': given.description, 'functions': given.functions,
+          'depth': given.depth, 'path': given.path, 'edges': given.edges absent on null returning json
+        )
+        from entities.%4$I t, lateral (select t.id, %5$s, t.owner_id, t.created_at, t.updated_at) _record
+        where t.id = case when given.entity_id = %1$s then given.record_id end
+      ))
+      from unnest($1) with ordinality given
+    );$sql$,
+    id, name, p8_core.name_expression(entity), table_name,
+    (select string_agg(format('t.%I', property ->> 'name'), ', ') from jsonb_array_elements(columns) property)
   ), E'\n') into branches
-  from p8_core.entities;
+  from p8_core.entities entity;
 
   execute format(
-    'create or replace function p8_core.select_records(p8_core.candidate[]) returns text[] language plpgsql stable as %L',
+    'create or replace function p8_core.select_records(p8_core.candidate[]) returns json[] language plpgsql stable as %L',
     format(
-      '#variable_conflict use_variable
-       declare
-         records text[] := array_fill(null::text, array[cardinality($1)]);
-       begin
-         for n in 1 .. cardinality($1) loop
-           continue when records[n] is not null;
-           case ($1[n]).entity_id %s when null then else end case;
-         end loop;
-         return records;
-       end',
+      $sql$#variable_conflict use_variable
+      declare
+        rows json[] := '{}';
+      begin
+        for n in 1 .. cardinality($1) loop
+          continue when rows[n] is not null;
+          case ($1[n]).entity_id %s when null then else end case;
+        end loop;
+        return rows;
+      end$sql$,
       branches
     )
   );
@@ -41,14 +44,13 @@ end $$;
 select p8_core.write_select_records();
 grant execute on function p8_core.select_records to p8_step;
 
--- For each candidate, `"name":…,"record":…` as part of a JSON object, or null if the caller does not see it. The name is
--- empty unless a text column has it.
+-- For each candidate its row of a reply, or null if the caller does not see it.
 -- p8_step owns this, so row-level security applies even when a definer function calls it.
 grant usage, create on schema p8_core to p8_step;
 set local role p8_step;
 
 drop function if exists p8_core.read_records;
-create function p8_core.read_records(_candidates p8_core.candidate[]) returns text[]
+create function p8_core.read_records(_candidates p8_core.candidate[]) returns json[]
 language sql stable security definer
 set search_path from current
 return p8_core.select_records(_candidates);

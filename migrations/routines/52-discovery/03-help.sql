@@ -14,7 +14,7 @@ create or replace function p8_core.topics_by_words(_versions int[], _question te
 language plpgsql stable as $$
 begin
   return array(
-    select (0, id, null)::p8_core.candidate
+    select p8_core.candidate(0, id)
     from unnest(p8_core.topic_words(_question)) as word,
       lateral (
         select id, name, cardinality(words) as size, word = any (name_words) as in_name, count(*) over () as holders
@@ -38,7 +38,7 @@ declare
   query_signs varbit := binary_quantize(query);
 begin
   return array(
-    select (0, id, null)::p8_core.candidate
+    select p8_core.candidate(0, id)
     from (
       select id, embedding from p8_core.topic_vectors v join p8_core.topics t using (id)
       where v.fingerprint = wanted and length(signs) = length(query_signs) and t.version_id in (select unnest(_versions))
@@ -69,13 +69,13 @@ declare
 begin
   return (
     select coalesce(json_agg(
-      json_build_object('name', name, 'kind', replace(kind, 'toolserver', 'tool'), 'description', summary) order by rank
+      json_build_object('name', name, 'kind', replace(kind, 'toolserver', 'tool'), 'description', summary) order by ordinality
     ), '[]')
     from unnest(p8_core.fuse(
       p8_core.topics_by_words(versions, _question, most),
       case when _embedding is not null then p8_core.topics_by_meaning(versions, _embedding, most) end, most
-    )) with ordinality as best (entity_id, id, details, rank)
-    join p8_core.topics using (id)
+    )) with ordinality as best
+    join p8_core.topics topic on topic.id = best.record_id
   );
 end $$;
 

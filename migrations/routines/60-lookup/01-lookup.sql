@@ -10,82 +10,119 @@ begin
   );
 end $$;
 
-create or replace function p8_core.entity_details(_entity_id int, _score numeric default null) returns setof json
+-- A candidate with what its entity says of itself.
+create or replace function p8_core.described(_entity_id int, _record_id uuid, _score real default null)
+returns setof p8_core.candidate
 language sql stable as $$
-  select json_object(
-    'description': description, 'functions': case when functions = '[]' then '{}' else p8_core.offered_functions(functions) end,
-    'score': _score absent on null
-  )
+  select _entity_id, _record_id, _score, description,
+    case when functions = '[]' then '{}' else p8_core.offered_functions(functions) end, null::int, null::jsonb, null::jsonb
   from p8_core.entities where id = _entity_id
 $$;
+
+-- Each name once, in the order given.
+create or replace function p8_core.distinct_names(_names text[]) returns text[]
+language plpgsql immutable as $$
+begin
+  return array(
+    select name from (
+      select distinct on (p8_core.fold(name)) name, n from unnest(_names) with ordinality as given (name, n) order by p8_core.fold(name), n
+    ) once
+    order by n
+  );
+end $$;
+
+create or replace function p8_core.checked_names(_names text[], _mode text, _most int) returns text[]
+language plpgsql stable as $$
+begin
+  if (cardinality(_names) between 1 and _most and num_nulls(variadic _names) = 0) is not true then
+    perform p8_core.refuse(400, format('%1$s takes 1 to %2$s names, none of them null; write %1$s "name", "other"', _mode, _most));
+  end if;
+  return p8_core.distinct_names(_names);
+end $$;
+
+create or replace function p8_core.more_matches(_wanted int) returns text
+language sql stable
+return format('More than %s records match; raise LIMIT, up to 1000.', _wanted);
 
 -- Each record once, with its best score, best first.
 create or replace function p8_core.best_first(_candidates p8_core.candidate[]) returns p8_core.candidate[]
 language sql immutable
 return array(
   select best from (
-    select distinct on (entity_id, record_id) (entity_id, record_id, details)::p8_core.candidate as best, n
-    from unnest(_candidates) with ordinality as candidate (entity_id, record_id, details, n)
-    order by entity_id, record_id, (details ->> 'score')::numeric desc
+    select distinct on ((best).entity_id, (best).record_id) best, n
+    from (select _candidates[n], n from generate_subscripts(_candidates, 1) as n) as given (best, n)
+    order by (best).entity_id, (best).record_id, (best).score desc, n
   ) once
-  order by ((best).details ->> 'score')::numeric desc, n
+  order by (best).score desc, n
 );
 
--- LOOKUP: the records with these names, in any case and of any entity, in the order of the names. Each row has its
--- entity's `description` and `functions`. FUZZY LOOKUP finds names that are spelt alike, best first, with a `score`.
-create or replace function p8.lookup(names text[], max_rows int default null, fuzzy boolean default false) returns json
-language plpgsql stable security definer set enable_bitmapscan = off as $$
+create or replace function p8_core.fuzzy_lookup(_reader p8_core.reader, _names text[], _wanted int) returns json
+language plpgsql stable as $$
 declare
-  reader p8_core.reader := p8_core.reader();
-  most_names int := case when fuzzy then 20 else 1000 end;
-  wanted int := p8_core.row_limit(max_rows, case when fuzzy then 10 else 100 end);
   given text;
-  key bigint;
   matches p8_core.candidate[];
   candidates p8_core.candidate[] := '{}';
-  seen bigint[];
   unresolved text[];
-  notes text[];
 begin
-  if (cardinality(names) between 1 and most_names and num_nulls(variadic names) = 0) is not true then
-    perform p8_core.refuse(400, format(
-      '%1$s takes 1 to %2$s names, none of them null; write %1$s "name", "other"',
-      case when fuzzy then 'FUZZY LOOKUP' else 'LOOKUP' end, most_names
-    ));
-  end if;
-
-  foreach given in array names loop
-    key := p8_core.name_key(reader.tenant_id, given);
-    continue when key = any (seen);
-    seen := array_append(seen, key);
-    if fuzzy then
-      matches := array(
-        select (entity_id, record_id, (select * from p8_core.entity_details(entity_id, round(score::numeric, 3))))::p8_core.candidate
-        from p8_core.similar_nodes(reader, given, wanted + 1)
-      );
-    else
-      -- The index gives them in a fixed order.
-      matches := array(
-        select (entity_id, record_id, (select * from p8_core.entity_details(entity_id)))::p8_core.candidate
-        from p8_core.nodes_at(reader, key)
-        limit greatest(wanted + 1 - cardinality(candidates), 1)
-      );
-    end if;
+  foreach given in array p8_core.checked_names(_names, 'FUZZY LOOKUP', 20) loop
+    matches := array(
+      select (select match from p8_core.described(node.entity_id, node.record_id, round(node.score::numeric, 3)) match)
+      from p8_core.similar_nodes(_reader, given, _wanted + 1) node
+    );
     candidates := candidates || matches;
     if cardinality(matches) = 0 then
       unresolved := array_append(unresolved, given);
     end if;
   end loop;
+  candidates := p8_core.best_first(candidates);
+  return p8_core.record_reply(
+    'LOOKUP', candidates, _wanted, unresolved, false, case when cardinality(candidates) > _wanted then array[p8_core.more_matches(_wanted)] end
+  );
+end $$;
 
+-- LOOKUP: the records with these names, in any case and of any entity, in the order of the names. Each row has its
+-- entity's `description` and `functions`. FUZZY LOOKUP finds names that are spelt alike, best first, with a `score`.
+create or replace function p8.lookup(names text[], max_rows int default null, fuzzy boolean default false) returns json
+language plpgsql stable security definer as $$
+declare
+  reader p8_core.reader := p8_core.reader();
+  wanted int := p8_core.row_limit(max_rows, 100);
+  given text;
+  key bigint;
+  matches p8_core.candidate[];
+  candidates p8_core.candidate[];
+  overflows boolean;
+  unresolved text[];
+  notes text[];
+begin
   if fuzzy then
-    candidates := p8_core.best_first(candidates);
-  elsif unresolved is not null then
+    return p8_core.fuzzy_lookup(reader, names, p8_core.row_limit(max_rows, 10));
+  elsif names[1] is null or cardinality(names) > 1 then
+    names := p8_core.checked_names(names, 'LOOKUP', 1000);
+  end if;
+
+  foreach given in array names loop
+    key := p8_core.name_key(reader.tenant_id, given);
+    matches := array(
+      select (select match from p8_core.described(node.entity_id, node.record_id) match)
+      from p8_core.nodes_at(reader, key) node
+      order by node.entity_id, node.record_id
+      limit case when overflows then 1 else wanted + 1::bigint end
+    );
+    if matches = '{}' then
+      unresolved := array_append(unresolved, given);
+    end if;
+    candidates := candidates || matches;
+    overflows := cardinality(candidates) > wanted;
+  end loop;
+
+  if unresolved is not null then
     notes := p8_core.suggestions(reader, unresolved);
   end if;
-  if cardinality(candidates) > wanted then
-    notes := notes || format('More than %s records match; raise LIMIT, up to 1000.', wanted);
+  if overflows then
+    notes := notes || p8_core.more_matches(wanted);
   end if;
-  return p8_core.record_reply(reader, 'LOOKUP', candidates, wanted, unresolved, false, notes);
+  return p8_core.record_reply('LOOKUP', candidates, wanted, unresolved, false, notes);
 end $$;
 
 -- LOOKUP as a table, with no limit on rows or size.
@@ -97,9 +134,9 @@ declare
 begin
   return query
   select e.name, node.name,
-    p8_core.record_in((p8_core.read_records(array[(node.entity_id, node.record_id, null)::p8_core.candidate]))[1]),
+    (p8_core.read_records(array[p8_core.candidate(node.entity_id, node.record_id)]))[1] -> 'record',
     e.description, p8_core.offered_functions(e.functions)
-  from (select min(given) as given, min(n) as n from unnest(names) with ordinality as asked (given, n) group by p8_core.fold(given)) asked
+  from unnest(p8_core.distinct_names(names)) with ordinality as asked (given, n)
   cross join p8_core.nodes_at(reader, p8_core.name_key(reader.tenant_id, asked.given)) node
   join p8_core.entities e on e.id = node.entity_id
   order by asked.n, node.entity_id, node.record_id;

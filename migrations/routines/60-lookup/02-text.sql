@@ -65,20 +65,32 @@ create or replace function p8_core.text_candidates(
 language plpgsql stable as $$
 declare
   terms p8_core.term[] := p8_core.words(left(_query, 100000));
+  term p8_core.term;
+  stands_alone boolean := true;
   matched record;
 begin
-  case cardinality(terms)
-    when 0 then
-      candidates := '{}';
-      notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
+  if cardinality(terms) = 0 then
+    candidates := '{}';
+    notes := array['The text has only stop words, such as "the" and "of"; write words that the records hold, or LOOKUP "name".'];
+    return;
+  end if;
+
+  -- A code's parts serve only if no record holds it whole.
+  foreach term in array terms[2:] loop
+    stands_alone := term.sort = 'part';
+    exit when not stands_alone;
+  end loop;
+  if stands_alone then
+    candidates := p8_core.match_word(_reader, _entity_id, p8_core.word_key(_reader.tenant_id, _entity_id, terms[1].word), _limit);
+    if cardinality(candidates) > 0 then
       return;
-    when 1 then
-      candidates := p8_core.match_word(_reader, _entity_id, p8_core.word_key(_reader.tenant_id, _entity_id, terms[1].word), _limit);
-    else
-      matched := p8_core.match_words(_reader, _entity_id, terms, _limit);
-      candidates := matched.candidates;
-      notes := matched.notes;
-  end case;
+    end if;
+  end if;
+  if cardinality(terms) > 1 then
+    matched := p8_core.match_words(_reader, _entity_id, terms, _limit);
+    candidates := matched.candidates;
+    notes := matched.notes;
+  end if;
   if cardinality(candidates) = 0 then
     notes := notes || case
       when _query ~ '\m\d' then array['Only text is searched for words; for a column of numbers, dates or ids, write SELECT … WHERE.']
@@ -94,7 +106,7 @@ declare
   wanted int := p8_core.row_limit(max_rows, 10);
   ranked record := p8_core.text_candidates(reader, p8_core.find_entity(reader, entity), query, wanted + 1);
 begin
-  return p8_core.record_reply(reader, 'TEXT', ranked.candidates, wanted, _notes => ranked.notes);
+  return p8_core.record_reply('TEXT', ranked.candidates, wanted, _notes => ranked.notes);
 end $$;
 
 grant execute on function p8.text_search to p8_caller;

@@ -27,7 +27,7 @@ returns p8_core.candidate[]
 language plpgsql stable as $$
 begin
   return array(
-    select (entity_id, record_id, details::json)::p8_core.candidate
+    select jsonb_populate_record(p8_core.candidate(entity_id, record_id), details)
     from (
       select n, details, entity_id, record_id
       from unnest(_keys[:cardinality(_details)], _details) with ordinality as reached (key, details, n),

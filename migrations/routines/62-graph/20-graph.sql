@@ -41,7 +41,7 @@ begin
   ), row_limit + 1);
 
   return p8_core.record_reply(
-    walk.reader, 'GRAPH', candidates, row_limit, start.unresolved, walk.cut,
+    'GRAPH', candidates, row_limit, start.unresolved, walk.cut,
     p8_core.suggestions(walk.reader, start.unresolved)
       || p8_core.walk_notes(walk, reached <> '{}', 'rows at the last depth and beyond may be missing; narrow it with TYPE, or SELECT from p8.edges.')
       || case when cardinality(candidates) > row_limit then

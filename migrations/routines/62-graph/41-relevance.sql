@@ -11,7 +11,7 @@ declare
 begin
   walk := around.walk;
   if around.hops <> '{}' then
-    select array_agg(key), array_agg(jsonb_build_object('score', trim_scale(score))) into ranked, details
+    select array_agg(key), array_agg(jsonb_build_object('score', score)) into ranked, details
     from (
       select key, score
       from (
@@ -28,7 +28,7 @@ begin
   end if;
 
   return p8_core.record_reply(
-    walk.reader, 'RELEVANCE', p8_core.candidates_at(walk.reader, ranked, details, row_limit + 1), row_limit,
+    'RELEVANCE', p8_core.candidates_at(walk.reader, ranked, details, row_limit + 1), row_limit,
     seeds.unresolved, walk.cut,
     p8_core.suggestions(walk.reader, seeds.unresolved) || p8_core.walk_notes(
       walk, around.hops <> '{}', 'the scores are estimates from the nearest part of the graph; narrow it with TYPE or fewer names.'

@@ -67,9 +67,9 @@ end $$;
 create or replace function p8_core.scored(_operator text, _entity_id int, _record_id uuid, _distance float8)
 returns p8_core.candidate
 language sql stable as $$
-  select (_entity_id, _record_id, json_build_object('score', (
-    case _operator when '<=>' then 1 - _distance when '<#>' then -_distance else 1 / (1 + _distance) end
-  )::real))::p8_core.candidate
+  select p8_core.candidate(
+    _entity_id, _record_id, case _operator when '<=>' then 1 - _distance when '<#>' then -_distance else 1 / (1 + _distance) end
+  )
 $$;
 
 create or replace function p8.semantic(
@@ -83,7 +83,7 @@ declare
   page int := p8_core.row_limit(max_rows, 10);
 begin
   return p8_core.record_reply(
-    reader, 'SEMANTIC', p8_core.nearest_records(reader, entity_id, space, p8_core.query_vector(space, embedding, made_in), page + 1), page,
+    'SEMANTIC', p8_core.nearest_records(reader, entity_id, space, p8_core.query_vector(space, embedding, made_in), page + 1), page,
     _notes => p8_core.pending_notes(reader, space.id, entity_id)
   );
 end $$;

@@ -7,11 +7,11 @@ declare
   damping constant numeric := 60;
 begin
   return array(
-    select (entity_id, record_id, json_build_object('score', round(score, 6)))::p8_core.candidate
-    from unnest(_by_words) with ordinality as words (entity_id, record_id, details, rank)
-    full join unnest(_by_meaning) with ordinality as meaning (entity_id, record_id, details, rank) using (entity_id, record_id),
-      lateral (select coalesce(1 / (damping + words.rank), 0) + coalesce(1 / (damping + meaning.rank), 0)) as fused (score)
-    order by score desc, words.rank, meaning.rank
+    select p8_core.candidate(entity_id, record_id, round(fused.score, 6))
+    from unnest(_by_words) with ordinality as words
+    full join unnest(_by_meaning) with ordinality as meaning using (entity_id, record_id),
+      lateral (select coalesce(1 / (damping + words.ordinality), 0) + coalesce(1 / (damping + meaning.ordinality), 0)) as fused (score)
+    order by fused.score desc, words.ordinality, meaning.ordinality
     limit _limit
   );
 end $$;
@@ -30,7 +30,7 @@ declare
   by_words record := p8_core.text_candidates(reader, entity_id, query, depth);
 begin
   return p8_core.record_reply(
-    reader, 'SEARCH', p8_core.fuse(by_words.candidates, by_meaning, page + 1), page,
+    'SEARCH', p8_core.fuse(by_words.candidates, by_meaning, page + 1), page,
     _notes => by_words.notes || p8_core.pending_notes(reader, space.id, entity_id)
   );
 end $$;

@@ -29,6 +29,7 @@ begin
     if _query ->> modifier !~ '^\d{1,9}(\.0+)?$' then
       perform p8_core.refuse(400, format('%s needs a small whole number, and was given %s', upper(modifier), left(_query ->> modifier, 100)));
     end if;
+    _query := _query || jsonb_build_object(modifier, (_query ->> modifier)::numeric);
   end loop;
   if jsonb_typeof(_query -> 'type') in ('array', 'object') then
     perform p8_core.refuse(400, format('TYPE needs the name of one relation, and was given %s', left(_query ->> 'type', 100)));

@@ -2,23 +2,17 @@
 create or replace function p8.run_mode(query jsonb, embedding text default null) returns json
 language plpgsql as $$
 declare
-  mode text := query ->> 'mode';
-  first_term text := query #>> '{terms, 0}';
-  max_rows int := (query ->> 'limit')::numeric;
+  max_rows int := (query -> 'limit')::int;
 begin
-  -- A step's names often come from an earlier step's rows, and there may have been none.
-  if first_term is null and mode in ('LOOKUP', 'RELEVANCE') then
-    return json_build_object('mode', mode, 'rows', json_build_array(), 'unresolved', json_build_array(), 'truncated', false);
-  end if;
-  case mode
+  case query ->> 'mode'
     when 'LOOKUP' then return p8.lookup(json_query(query, '$.terms' returning text[]), max_rows, query ? 'fuzzy');
-    when 'TEXT' then return p8.text_search(first_term, query ->> 'from', max_rows);
+    when 'TEXT' then return p8.text_search(query #>> '{terms, 0}', query ->> 'from', max_rows);
     when 'SEMANTIC' then return p8.semantic(embedding, query ->> 'from', query ->> 'using', max_rows, (query -> 'space')::int);
-    when 'SEARCH' then return p8.search(first_term, embedding, query ->> 'from', query ->> 'using', max_rows, (query -> 'space')::int);
-    when 'GRAPH' then return p8.graph(first_term, (query ->> 'depth')::numeric::int, query ->> 'type', max_rows);
+    when 'SEARCH' then return p8.search(query #>> '{terms, 0}', embedding, query ->> 'from', query ->> 'using', max_rows, (query -> 'space')::int);
+    when 'GRAPH' then return p8.graph(query #>> '{terms, 0}', (query -> 'depth')::int, query ->> 'type', max_rows);
     when 'RELEVANCE' then return p8.relevance(json_query(query, '$.terms' returning text[]), query ->> 'type', max_rows);
-    when 'PATH' then return p8.path(json_query(query, '$.terms' returning text[]), (query ->> 'depth')::numeric::int, query ->> 'type', max_rows);
-    when 'SCHEMA' then return p8.schema(first_term);
+    when 'PATH' then return p8.path(json_query(query, '$.terms' returning text[]), (query -> 'depth')::int, query ->> 'type', max_rows);
+    when 'SCHEMA' then return p8.schema(query #>> '{terms, 0}');
   end case;
 end $$;
 
