@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startServer } from './support/server.ts';
 
 const text = { type: 'string' };
@@ -127,6 +127,32 @@ test('a record with a 3 KB name, or 1 MB of distinct words, is saved and found',
     notes: [expect.stringContaining('were cut')],
   });
   expect(body.rows[0].record.notes).toMatch(/^word0x .*…$/);
+});
+
+test.each([
+  ['a name', { name: text }, undefined, { name: 'Ada' }, 'Ada'],
+  ['a name that is a number', { name: { type: 'number' } }, [], { name: 1.5 }, '1.5'],
+  ['an empty name and a key', { name: text, code: text }, ['code'], { name: '', code: 'K-1' }, 'K-1'],
+  ['a boolean key', { on: { type: 'boolean' } }, ['on'], { on: true }, 'true'],
+  ['a date key', { day: { ...text, format: 'date' } }, ['day'], { day: '2030-01-02' }, '2030-01-02'],
+  [
+    'a time key',
+    { at: { ...text, format: 'date-time' } },
+    ['at'],
+    { at: '2030-01-02T03:04:05+01:00' },
+    '2030-01-02T02:04:05+00:00',
+  ],
+  ['awkward columns', { '%s "\'': text, t: text, rows: text, _record: text }, ['%s "\''], { '%s "\'': 'odd' }, 'odd'],
+  ['a key of two parts', { a: text, b: text }, ['a', 'b'], { a: 'x', b: 'y' }, undefined],
+])('a record with %s is found under the name that its row shows', async (_, properties, key, record, name) => {
+  await server.apply(entity('Named', { ...properties, body: text }, { key }));
+  onTestFinished(() => server.delete('/v1/definitions/agent/Named?drop_records=true'));
+  await save(alice, 'Named', [{ ...record, body: 'walrus' }]);
+  const [{ tenant_id, ...stored }] = (await alice.get('/v1/entities/Named/records')).body.items;
+  const row = { entity: 'Named', name: name ?? stored.id, record: stored };
+  for (const query of ['TEXT "walrus" FROM Named', `LOOKUP "${row.name}"`]) {
+    expect((await alice.post('/v1/query', { query })).body.rows).toMatchObject([row]);
+  }
 });
 
 test('an apply indexes again what it changes, and dropping an entity drops its index', async () => {

@@ -165,6 +165,7 @@ describe('redirects', () => {
   test.each([
     ['too large', { body: Buffer.alloc(2 * MB) }],
     ['cut off', { body: 'a', headers: { 'content-length': 9, connection: 'close' } }],
+    ['stalled', { body: 'a', headers: { 'content-length': 9 } }],
   ])('one whose body is %s is followed', async (_, { body, headers }) => {
     answer = ({ path }) =>
       path === '/' ? { status: 302, body, headers: { ...headers, location: '/b' } } : { body: 'here' };

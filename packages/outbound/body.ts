@@ -5,6 +5,9 @@ import { decompress } from './compression.ts';
 import { exchange } from './exchange.ts';
 import { type Message, redirectOf } from './message.ts';
 
+/** A redirect's body is read only so that its connection can be used again. */
+const REDIRECT_BODY_MS = 200;
+
 /** Makes one exchange, and keeps all of its reply. Reading stops past `maxBytes`. */
 export function readWhole(
   dispatcher: Dispatcher,
@@ -18,9 +21,10 @@ export function readWhole(
     let status = 0;
     let headers: Record<string, string> = {};
     const end = (): void => resolve({ status, headers, bytes: Buffer.concat(chunks) });
-    exchange(dispatcher, message, signal, {
+    const drop = exchange(dispatcher, message, signal, {
       begin(...head) {
         [status, headers] = head;
+        if (redirectOf(status, headers) !== undefined) setTimeout(drop, REDIRECT_BODY_MS).unref();
       },
       take(chunk) {
         size += chunk.length;
