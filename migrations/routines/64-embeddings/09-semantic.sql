@@ -15,12 +15,13 @@ declare
   chunks p8_core.near_chunk[];
   nearest p8_core.candidate[];
 begin
-  -- HNSW walks past hidden rows too, so its cost falls as the visible set grows, while an exact search's rises.
+  -- HNSW walks past hidden rows too, so its cost falls as the visible set grows, while an exact search's rises. For ten
+  -- records they met at about 1,200 of 10,000 vectors, and 5,700 of 100,000.
   select greatest(1, reltuples), not exists (
     select from p8_core.distances(_query)
     where (space_id, tenant_id, entity_id) = (_space.id, _reader.tenant_id, _entity_id) and owner_id between first_owner and last_owner
       and p8_core.is_sampled(record_id, hash)
-    offset (greatest(1000, sqrt(40 * _wanted * greatest(1, reltuples))) / 16)::int
+    offset (greatest(1000, 0.8 * sqrt(_wanted) * greatest(1, reltuples) ^ (2 / 3.0)) / 16)::int
   )
   into total, exactly
   from pg_class where oid = p8_core.vector_table(_space.id)::regclass;
