@@ -155,6 +155,33 @@ test.each([
   }
 });
 
+test('an id is no word, and a time without an end is a name', async () => {
+  const at = { ...text, format: 'date-time' };
+  await server.apply([entity('Anon', { body: text }), entity('Moment', { at }, { key: ['at'] })]);
+  await write(alice, `insert into entities.anon (id, body) values ('0199aaaa-1234-7000-8080-abcdefabcdef', 'walrus')`);
+  expect(await names(alice, 'TEXT "error 8080" FROM Anon')).toEqual([]);
+  expect(await names(alice, 'TEXT "walrus" FROM Anon')).toEqual(['0199aaaa-1234-7000-8080-abcdefabcdef']);
+
+  await write(alice, `insert into entities.moment (at) values ('infinity'), ('0044-03-15 12:00+01 BC')`);
+  const moments = ['infinity', '0044-03-15T11:00:00+00:00 BC'];
+  expect(await names(alice, `LOOKUP ${moments.map((name) => `"${name}"`)}`)).toEqual(moments);
+});
+
+test('a small record stays whole beside a long route', async () => {
+  const [from, to] = ['a', 'b'].map((letter) => letter.repeat(10_000));
+  const links = Array.from({ length: 20 }, (_, n) => `link${n}`);
+  await server.apply(
+    entity('Far', { name: text, body: text, ...Object.fromEntries(links.map((link) => [link, edge(link)])) }),
+  );
+  const body = 'x'.repeat(30_000);
+  await save(alice, 'Far', [
+    { name: from, ...Object.fromEntries(links.map((link) => [link, to])) },
+    { name: to, body },
+  ]);
+  const reply = (await alice.post('/v1/query', { query: `GRAPH "${from}"` })).body;
+  expect([reply.truncated, reply.rows[0].edges.length, reply.rows[0].record.body.length]).toEqual([false, 20, 30_000]);
+});
+
 test('an apply indexes again what it changes, and dropping an entity drops its index', async () => {
   const before = await indexRows();
   await server.apply(entity('Order', { number: { type: 'integer' }, buyer: text }));

@@ -8,7 +8,7 @@ begin
   return concat('coalesce(', (
     select string_agg(format(use, format(case type
       when 'text' then 't.%I'
-      when 'timestamptz' then $sql$to_jsonb(t.%I at time zone 'UTC') #>> '{}' || '+00:00'$sql$
+      when 'timestamptz' then $sql$regexp_replace(to_jsonb(t.%I at time zone 'UTC') #>> '{}', '(T[0-9:.]+)', '\1+00:00')$sql$
       else $sql$to_jsonb(t.%I) #>> '{}'$sql$
     end, name)), '' order by place)
     from (values (1, 'name', $sql$nullif(%s, ''), $sql$), (2, case cardinality(_entity.key) when 1 then _entity.key[1] end, '%s, '))

@@ -3,7 +3,8 @@ language plpgsql immutable as $$
 begin
   return (
     (_record ->> 'id')::uuid, (_record ->> 'tenant_id')::uuid, (_record ->> 'owner_id')::uuid, _name,
-    concat_ws(E'\n', _name, (
+    -- The digits of an id would match any search for a number.
+    concat_ws(E'\n', nullif(_name, _record ->> 'id'), (
       select string_agg(string #>> '{}', E'\n')
       from jsonb_to_recordset(_entity.columns) as property (name text, type text),
         jsonb_path_query(_record -> property.name, 'strict $.** ? (@.type() == "string")') as string

@@ -33,7 +33,7 @@ return (
   from json_each(_record)
 );
 
--- p8_core.record_reply for any number and size of records. It stays under 1 MB.
+-- p8_core.record_reply for any number and size of records. It leaves out the rows that would take it over 1 MB.
 create or replace function p8_core.fitted_reply(
   _mode text, _candidates p8_core.candidate[], _unresolved text[], _truncated boolean, _notes text[]
 ) returns json
@@ -51,7 +51,7 @@ begin
   for place in 1 .. coalesce(cardinality(_candidates), 0) by batch loop
     foreach line in array p8_core.read_records(_candidates[place:place + batch - 1]) loop
       continue when line is null;
-      if pg_column_size(line) > most_bytes then
+      if (case when pg_column_size(line) > most_bytes then octet_length(line ->> 'record') end) > most_bytes then
         shortened := true;
         line := json_object_agg(key, case key when 'record' then p8_core.shorten(value) else value end) from json_each(line);
       end if;

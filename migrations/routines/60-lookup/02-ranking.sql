@@ -7,13 +7,17 @@ create or replace function p8_core.word_score(_words bigint[], _word bigint, _we
 language sql immutable
 return case when _words[width_bucket(_word, _words)] = _word then _weight + p8_core.word_share(_words, _word) else 0 end;
 
+create or replace function p8_core.text_match(_entity_id int, _record_id uuid, _score float8) returns p8_core.candidate
+language sql immutable
+return p8_core.candidate(_entity_id, _record_id, round(_score * 10000) / 10000);
+
 -- A word that stands alone needs no weight, so its texts are ranked as they are found.
 create or replace function p8_core.match_word(_reader p8_core.reader, _entity_id int, _word bigint, _limit int)
 returns p8_core.candidate[]
 language plpgsql stable as $$
 begin
   return array(
-    select p8_core.candidate(_entity_id, record_id, score)
+    select p8_core.text_match(_entity_id, record_id, score)
     from (
       select record_id, 1 + p8_core.word_share(words, _word) as score from p8_core.texts_with(_reader, array[_word])
       order by score desc, record_id
@@ -29,7 +33,7 @@ returns p8_core.candidate[]
 language plpgsql stable as $$
 begin
   return array(
-    select p8_core.candidate(_entity_id, record_id, score)
+    select p8_core.text_match(_entity_id, record_id, score)
     from (
       -- A subquery for each text takes three times as long, so the first words go without.
       select record_id, p8_core.word_score(words, _keys[1], _weights[1]) + p8_core.word_score(words, _keys[2], _weights[2])
