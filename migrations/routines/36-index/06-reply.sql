@@ -26,6 +26,11 @@ create or replace function p8_core.candidate(_entity_id int, _record_id uuid, _s
 language sql immutable
 return (_entity_id, _record_id, _score, null, null, null, null, null)::p8_core.candidate;
 
+-- A larger record is shortened.
+create or replace function p8_core.max_record_bytes() returns int
+language sql immutable
+return 400000;
+
 create or replace function p8_core.shorten(_record json) returns json
 language sql stable
 return (
@@ -41,7 +46,7 @@ language plpgsql stable as $$
 declare
   -- Records are read this many at a time, which bounds the memory that large ones take.
   batch constant int := 20;
-  most_bytes constant int := 400000;
+  most_bytes constant int := p8_core.max_record_bytes();
   room int := 900000 - coalesce(octet_length(to_json(_unresolved || _notes)::text), 0);
   line json;
   rows json[];
@@ -84,7 +89,7 @@ begin
   -- Most replies are a few small records, which need no fitting.
   if cardinality(_candidates) < 25 and _unresolved is null then
     rows := p8_core.read_records(_candidates[:_max_rows]);
-    if pg_column_size(rows) < 400000 and num_nulls(variadic rows) = 0 then
+    if pg_column_size(rows) < p8_core.max_record_bytes() and num_nulls(variadic rows) = 0 then
       return p8_core.reply(_mode, rows, null, _truncated, _notes);
     end if;
   end if;
